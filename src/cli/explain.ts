@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { danglingDns, label, type Entry } from '../guard/record.js';
+import { danglingDns, label, type Entry } from '../record/record.js';
 import type { KubeApi } from '../kube/api.js';
-import { explain, type Explanation } from '../operator/explanation.js';
-import { findInstall } from '../operator/install.js';
-import { asTree } from '../operator/tree.js';
+import { explain, type Explanation } from '../admin/explanation.js';
+import { findInstall } from '../admin/install.js';
+import { asTree } from '../admin/tree.js';
 import { systemClock as clock } from '../support/clock.js';
 import type { Mode } from '../support/policy.js';
 import { clusterFlags, newCommand, outputFlag, resolve, withCluster, type ClusterFlags } from './command.js';

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import type { Deployment } from '../operator/install.js';
+import type { Deployment } from '../admin/install.js';
 import { messageOf, SetupError } from '../support/errors.js';
 import { readFlagsFromEnvironment } from './environment.js';
 import { serveFlags, type ServeFlags } from './serve-flags.js';

@@ -1,9 +1,9 @@
 import { Option, type Command } from 'commander';
-import { label } from '../guard/record.js';
+import { label } from '../record/record.js';
 import type { Provider } from '../guard/settings.js';
 import { fullName, type Service } from '../kube/service.js';
-import { findAddress, isKept, setKept, type Address } from '../operator/keep.js';
-import { listServices } from '../operator/services.js';
+import { findAddress, isKept, setKept, type Address } from '../admin/keep.js';
+import { listServices } from '../admin/services.js';
 import { KEEP_TAG } from '../ownership/tags.js';
 import { systemClock as clock } from '../support/clock.js';
 import { listed } from '../support/text.js';

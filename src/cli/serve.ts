@@ -5,7 +5,7 @@ import { Command } from 'commander';
 import { IngressUid } from '../clouds/gce/ingress-uid.js';
 import { exportGuard } from '../guard/gauges.js';
 import { Guard } from '../guard/guard.js';
-import { requireRecordApi } from '../guard/record-api.js';
+import { requireRecordApi } from '../record/api.js';
 import type { Settings } from '../guard/settings.js';
 import { connect, readClusterId } from '../kube/connect.js';
 import { Election } from '../kube/lease.js';

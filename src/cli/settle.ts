@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import { deleteRecord } from '../guard/record-api.js';
-import { isInert, label, unmatchedAddresses, type LoadBalancerRecord } from '../guard/record.js';
+import { deleteRecord } from '../record/api.js';
+import { isInert, label, unmatchedAddresses, type LoadBalancerRecord } from '../record/record.js';
 import { isConflict } from '../kube/api.js';
 import { cannot } from '../kube/connect.js';
 import { fullName, type Named } from '../kube/service.js';
-import { recordsNamed, requireRecords, type Stored } from '../operator/records.js';
+import { recordsNamed, requireRecords, type Stored } from '../admin/records.js';
 import { SetupError } from '../support/errors.js';
 import {
   clusterFlags,

@@ -1,8 +1,8 @@
 import { Option, type Command } from 'commander';
 import type { Connection } from '../kube/connect.js';
 import { fullName, isHeld, type Service } from '../kube/service.js';
-import { findService, listServices } from '../operator/services.js';
-import { skipWait, type Skipped } from '../operator/skip-wait.js';
+import { findService, listServices } from '../admin/services.js';
+import { skipWait, type Skipped } from '../admin/skip-wait.js';
 import { systemClock as clock } from '../support/clock.js';
 import { SetupError } from '../support/errors.js';
 import { listed, oneLine } from '../support/text.js';

@@ -1,8 +1,8 @@
 import { Option, type Command } from 'commander';
 import { readClusterId } from '../kube/connect.js';
-import { requireRecords } from '../operator/records.js';
-import { listServices } from '../operator/services.js';
-import { allStandings, type Standing } from '../operator/standing.js';
+import { requireRecords } from '../admin/records.js';
+import { listServices } from '../admin/services.js';
+import { allStandings, type Standing } from '../admin/standing.js';
 import { systemClock as clock } from '../support/clock.js';
 import { listed } from '../support/text.js';
 import { clusterFlags, newCommand, outputFlag, withCluster, type ClusterFlags } from './command.js';

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { isInert, label } from '../guard/record.js';
+import { isInert, label } from '../record/record.js';
 import { fullName } from '../kube/service.js';
-import { findInstall } from '../operator/install.js';
-import { heldResources, listRecords, type Stored } from '../operator/records.js';
-import { uninstall } from '../operator/uninstall.js';
+import { findInstall } from '../admin/install.js';
+import { heldResources, listRecords, type Stored } from '../admin/records.js';
+import { uninstall } from '../admin/uninstall.js';
 import { systemClock as clock } from '../support/clock.js';
 import { installFlags, newCommand, withCluster, yesFlag, type ClusterFlags } from './command.js';
 import { duration, flag } from './flags.js';

@@ -1,4 +1,4 @@
-import type { WebhookConfiguration } from '../operator/install.js';
+import type { WebhookConfiguration } from '../admin/install.js';
 import { timestamp } from '../support/values.js';
 import { fromBase64 } from '../tls/source.js';
 import { certificatesIn, coversHost, isSignedBy, validityOf } from '../tls/x509.js';

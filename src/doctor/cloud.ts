@@ -1,5 +1,5 @@
 import type { Cloud, CloudSession, Resource, Scope } from '../clouds/cloud.js';
-import type { LoadBalancerRecord } from '../guard/record.js';
+import type { LoadBalancerRecord } from '../record/record.js';
 import type { Provider } from '../guard/settings.js';
 import { fullName, type Service } from '../kube/service.js';
 import { messageOf } from '../support/errors.js';

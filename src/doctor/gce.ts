@@ -1,7 +1,7 @@
 import { clusterIdOf, CONFIG_MAPS, INGRESS_UID } from '../clouds/gce/cluster-id.js';
 import { FIREWALL, FORWARDING_RULE } from '../clouds/gce/kinds.js';
 import { gce } from '../conventions/gce.js';
-import type { LoadBalancerRecord } from '../guard/record.js';
+import type { LoadBalancerRecord } from '../record/record.js';
 import type { KubeApi } from '../kube/api.js';
 import { fullName, wantsLoadBalancer, type Service } from '../kube/service.js';
 import { listed, oneLine } from '../support/text.js';

@@ -1,9 +1,9 @@
 import type { KubeApi } from '../kube/api.js';
 import { fullName } from '../kube/service.js';
-import type { Deployment, Install } from '../operator/install.js';
-import { LeaseObserver } from '../operator/leader.js';
-import type { Records } from '../operator/records.js';
-import { readSecret, secretAt } from '../operator/secrets.js';
+import type { Deployment, Install } from '../admin/install.js';
+import { LeaseObserver } from '../admin/leader.js';
+import type { Records } from '../admin/records.js';
+import { readSecret, secretAt } from '../admin/secrets.js';
 import type { Clock } from '../support/clock.js';
 import type { Mode } from '../support/policy.js';
 import { FILES, serviceHost } from '../tls/source.js';

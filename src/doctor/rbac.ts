@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { INGRESS_UID } from '../clouds/gce/cluster-id.js';
 import type { KubeApi } from '../kube/api.js';
-import { WEBHOOK_RESOURCES, type Place } from '../operator/install.js';
+import { WEBHOOK_RESOURCES, type Place } from '../admin/install.js';
 import { GROUP } from '../support/names.js';
 import { failure, ok, type Check } from './check.js';
 

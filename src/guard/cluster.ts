@@ -9,8 +9,8 @@ import { Multimap } from '../support/multimap.js';
 import type { Logger } from '../telemetry/log.js';
 import type { Effect } from './effects.js';
 import { recordKeys, serviceKeys, type ClusterView } from './parties.js';
-import { deleteRecord, RECORDS, recordSchema, saveRecord } from './record-api.js';
-import { isInert, type InertRecord, type LoadBalancerRecord } from './record.js';
+import { deleteRecord, RECORDS, recordSchema, saveRecord } from '../record/api.js';
+import { isInert, type InertRecord, type LoadBalancerRecord } from '../record/record.js';
 
 export interface ClusterOptions {
   api: KubeApi;

@@ -5,7 +5,7 @@ import { conditionEffects } from './condition.js';
 import { aboutRecord, letGo, type Effect } from './effects.js';
 import { isNews, notices, withAdvice } from './notices.js';
 import { firstDelete, isSettled, progressOf, stillClaimed, type Attempt, type Progress } from './progress.js';
-import type { LoadBalancerRecord } from './record.js';
+import type { LoadBalancerRecord } from '../record/record.js';
 import { graceEndsAt, unkeptAddresses } from './steps.js';
 import type { Survey } from './survey.js';
 

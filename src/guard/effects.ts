@@ -2,7 +2,7 @@ import type { Notice } from '../kube/events.js';
 import type { MetadataChange } from '../kube/service-api.js';
 import { isHeld, otherFinalizers, type Condition, type Named, type Service } from '../kube/service.js';
 import { SKIP_WAIT, STAMPS } from '../support/names.js';
-import type { LoadBalancerRecord } from './record.js';
+import type { LoadBalancerRecord } from '../record/record.js';
 
 /** A write to Kubernetes. Decisions return them in a list that is safe to cut short at any point. */
 export type Effect =

@@ -2,7 +2,7 @@ import { isHeld } from '../kube/service.js';
 import type { Clock } from '../support/clock.js';
 import type { Metrics, Sample } from '../telemetry/metrics.js';
 import type { Guard } from './guard.js';
-import { isInert, PHASES, type LoadBalancerRecord } from './record.js';
+import { isInert, PHASES, type LoadBalancerRecord } from '../record/record.js';
 
 /** Only the leader has a guard, so only the leader exports these, and a sum over replicas is right. */
 export function exportGuard(metrics: Metrics, current: () => Guard | undefined, clock: Clock): void {

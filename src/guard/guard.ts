@@ -10,7 +10,7 @@ import type { Logger } from '../telemetry/log.js';
 import { Cluster } from './cluster.js';
 import { serviceKeys } from './parties.js';
 import { Reconciler } from './reconciler.js';
-import { isInert, type InertRecord, type LoadBalancerRecord } from './record.js';
+import { isInert, type InertRecord, type LoadBalancerRecord } from '../record/record.js';
 import { UNCHECKED } from './registration.js';
 import type { Provider, Settings } from './settings.js';
 import { takeSnapshot } from './snapshot.js';

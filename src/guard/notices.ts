@@ -4,7 +4,7 @@ import { isHeld, otherFinalizers, type Service } from '../kube/service.js';
 import { skipWaitCommand } from '../support/policy.js';
 import { listed } from '../support/text.js';
 import { firstDelete, type Attempt, type Progress } from './progress.js';
-import { label, type Entry } from './record.js';
+import { label, type Entry } from '../record/record.js';
 import type { Step } from './steps.js';
 import type { Survey } from './survey.js';
 

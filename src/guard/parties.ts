@@ -2,7 +2,7 @@ import type { Convention, Party, Peer, Peers, Subject, Wishes } from '../convent
 import { fullName, wantsLoadBalancer, type Service } from '../kube/service.js';
 import { covers, type Policy } from '../support/policy.js';
 import { unique } from '../support/values.js';
-import { unmatchedAddresses, type LoadBalancerRecord } from './record.js';
+import { unmatchedAddresses, type LoadBalancerRecord } from '../record/record.js';
 
 /** The cluster as the guard knows it. Everything is keyed by Service UID. */
 export interface ClusterView {

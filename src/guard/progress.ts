@@ -2,7 +2,7 @@ import type { Finding } from '../conventions/convention.js';
 import { listed } from '../support/text.js';
 import { formatDuration } from '../support/duration.js';
 import { KEEP_TAG } from '../ownership/tags.js';
-import { label, unmatchedAddresses, type Status } from './record.js';
+import { label, unmatchedAddresses, type Status } from '../record/record.js';
 import { graceEndsAt, owned, unkeptAddresses, type Step } from './steps.js';
 import type { Survey } from './survey.js';
 

@@ -12,7 +12,7 @@ import { conclude } from './conclusion.js';
 import { gather, unreadable, type Look } from './gather.js';
 import { subjectOf } from './parties.js';
 import type { Attempt } from './progress.js';
-import type { LoadBalancerRecord } from './record.js';
+import type { LoadBalancerRecord } from '../record/record.js';
 import { planRegistration, type RegistrationPlan } from './registration.js';
 import type { Provider, Settings } from './settings.js';
 import { nextSteps, type Step } from './steps.js';

@@ -25,7 +25,7 @@ import {
   type LoadBalancerRecord,
   type Spec,
   type Status,
-} from './record.js';
+} from '../record/record.js';
 import type { Settings } from './settings.js';
 
 /** The reason in a record whose cloud resources have not been read since its Service came or went. */

@@ -3,7 +3,7 @@ import type { Finding } from '../conventions/convention.js';
 import { fullName, type Service } from '../kube/service.js';
 import { clusterTag, hasKeepTag, isServiceTag, KEEP_TAG } from '../ownership/tags.js';
 import { unique } from '../support/values.js';
-import type { Entry, LoadBalancerRecord } from './record.js';
+import type { Entry, LoadBalancerRecord } from '../record/record.js';
 import type { Survey } from './survey.js';
 
 export type Step =

@@ -6,7 +6,7 @@ import { listed } from '../support/text.js';
 import { unique } from '../support/values.js';
 import { inOrderOf, type Look } from './gather.js';
 import { peersOf, subjectOf, successorOf, type ClusterView } from './parties.js';
-import type { Entry, LoadBalancerRecord, Status } from './record.js';
+import type { Entry, LoadBalancerRecord, Status } from '../record/record.js';
 import type { Settings } from './settings.js';
 
 export interface Circumstances {

@@ -1,7 +1,7 @@
 /** A cluster restored from a backup has a new ID, so what its Services use is still tagged as another cluster's. */
 import type { Resource } from '../clouds/cloud.js';
-import { saveRecord } from '../guard/record-api.js';
-import type { Entry, LoadBalancerRecord } from '../guard/record.js';
+import { saveRecord } from '../record/api.js';
+import type { Entry, LoadBalancerRecord } from '../record/record.js';
 import { isConflict } from '../kube/api.js';
 import { fullName, wantsLoadBalancer, type Service } from '../kube/service.js';
 import { clusterTag, isServiceTag, taggedClusters } from '../ownership/tags.js';

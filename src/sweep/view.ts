@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Source } from '../conventions/sweeper.js';
-import { recordSchema } from '../guard/record-api.js';
-import { isInert, type LoadBalancerRecord } from '../guard/record.js';
+import { recordSchema } from '../record/api.js';
+import { isInert, type LoadBalancerRecord } from '../record/record.js';
 import type { KubeApi } from '../kube/api.js';
 import { listAll } from '../kube/cache.js';
 import { cannot } from '../kube/connect.js';

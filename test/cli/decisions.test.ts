@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { serviceName } from '../../src/cli/flags.js';
 import { withCommandFirst } from '../../src/cli/leading-flags.js';
 import { checkCertificate } from '../../src/doctor/certificate.js';
-import { asTree } from '../../src/operator/tree.js';
+import { asTree } from '../../src/admin/tree.js';
 import { createAuthority, issueServingCertificate } from '../../src/tls/x509.js';
 
 const DAY = 86_400_000;

@@ -6,7 +6,7 @@ import type { Effect } from '../../src/guard/effects.js';
 import { gather } from '../../src/guard/gather.js';
 import { recordKeys, serviceKeys, subjectOf, type ClusterView } from '../../src/guard/parties.js';
 import type { Attempt } from '../../src/guard/progress.js';
-import { RecordBodySchema, type LoadBalancerRecord } from '../../src/guard/record.js';
+import { RecordBodySchema, type LoadBalancerRecord } from '../../src/record/record.js';
 import { planRegistration } from '../../src/guard/registration.js';
 import { nextSteps, type Step } from '../../src/guard/steps.js';
 import { survey } from '../../src/guard/survey.js';

@@ -3,7 +3,7 @@
  * It feeds the guard's decisions and stands in for no API; the scenarios cover the wire.
  */
 import type { Resource } from '../../src/clouds/cloud.js';
-import type { LoadBalancerRecord } from '../../src/guard/record.js';
+import type { LoadBalancerRecord } from '../../src/record/record.js';
 import type { Service } from '../../src/kube/service.js';
 import { EPOCH, KEEP } from '../unit/support/builders.js';
 

@@ -1,5 +1,5 @@
 import type { CloudSession, Resource } from '../clouds/cloud.js';
-import { isAddressKind } from '../guard/record.js';
+import { isAddressKind } from '../record/record.js';
 import { hasKeepTag, KEEP_TAG } from '../ownership/tags.js';
 import { SetupError } from '../support/errors.js';
 import { unique } from '../support/values.js';

@@ -1,4 +1,4 @@
-import { isInert, unmatchedAddresses, type Entry } from '../guard/record.js';
+import { isInert, unmatchedAddresses, type Entry } from '../record/record.js';
 import type { KubeApi } from '../kube/api.js';
 import { readClusterId } from '../kube/connect.js';
 import { dnsHostnames, fullName, isHeld, type Named, type Service } from '../kube/service.js';

@@ -1,5 +1,5 @@
 /** What deleting a Service would do, in sentences. It repeats the guard's verdicts, and never makes its own. */
-import { label, type Entry, type LoadBalancerRecord } from '../guard/record.js';
+import { label, type Entry, type LoadBalancerRecord } from '../record/record.js';
 import { isHeld, otherFinalizers, type Service } from '../kube/service.js';
 import type { Verdict } from '../ownership/verdict.js';
 import { KEEP_TAG } from '../ownership/tags.js';

@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { RECORDS } from '../guard/record-api.js';
+import { RECORDS } from '../record/api.js';
 import {
   isInert,
   RecordBodySchema,
   type Entry,
   type InertRecord,
   type LoadBalancerRecord,
-} from '../guard/record.js';
+} from '../record/record.js';
 import type { KubeApi } from '../kube/api.js';
 import { listAll } from '../kube/cache.js';
 import { cannot } from '../kube/connect.js';

@@ -1,5 +1,5 @@
 /** Where a Service stands, from its record and from the Service itself, since a record is only as fresh as its guard. */
-import { isInert, type LoadBalancerRecord, type Status } from '../guard/record.js';
+import { isInert, type LoadBalancerRecord, type Status } from '../record/record.js';
 import { isHeld, otherFinalizers, wantsLoadBalancer, type Service } from '../kube/service.js';
 import { listed } from '../support/text.js';
 import { timestamp } from '../support/values.js';
