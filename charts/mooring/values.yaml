@@ -1,5 +1,7 @@
 # Required with occm: the --cluster-name of the cloud's own controller, which is "kubernetes" unless someone set it.
 clusterName: ''
+# Names that this cluster had before. Never list another cluster's: its resources would bear the right marks.
+formerClusterNames: []
 
 ## What Mooring does. Each value is the "mooring serve" flag of the same name.
 
@@ -77,6 +79,8 @@ existingSecret: cloud-config
 cloudConfig: /etc/config/cloud.conf
 # Which entry of a clouds.yaml to use.
 cloud: ''
+# Which region of the catalog to use, if the cloud's configuration names none.
+cloudRegion: ''
 # Google Cloud, with conventions: [gce]. The project and the region are required.
 gce:
   project: ''
@@ -91,6 +95,8 @@ gce:
 cloudQps: 50
 # How long one request to the cloud may take.
 cloudTimeout: 30s
+# Nothing is deleted on a read of the cloud that is older than this.
+maxReadAge: 10s
 # More CAs to trust, from a ConfigMap, for when the cloud's configuration names no CA file.
 caFile:
   configMap: ''

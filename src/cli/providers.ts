@@ -51,12 +51,15 @@ export const isOnGce = ({ conventions }: CloudFlags): boolean => conventions.inc
 export interface CloudFlags extends GceFlags {
   cloudConfig?: string;
   cloud?: string;
+  cloudRegion?: string;
   clusterName?: string;
+  formerClusterNames: string[];
   conventions: ConventionName[];
   exclusiveSubnets: string[];
   poolCleanupPeriod: number;
   cloudQps: number;
   cloudTimeout: number;
+  maxReadAge: number;
 }
 
 export const cloudFlags = (): Option[] => [
@@ -66,7 +69,9 @@ export const cloudFlags = (): Option[] => [
     text,
   ),
   flag('--cloud <name>', 'the entry of clouds.yaml', text),
+  flag('--cloud-region <name>', "OpenStack: the catalog's region, if the configuration names none", text),
   flag('--cluster-name <name>', "occm: the cloud controller's own --cluster-name", text),
+  flag('--former-cluster-names <list>', 'occm: names that this cluster had before', listOf(text), ''),
   flag('--conventions <list>', `the controllers in use: ${CONVENTIONS.join(', ')}`, conventionList, 'occm'),
   flag(
     '--exclusive-subnets <list>',
@@ -90,6 +95,7 @@ export const cloudFlags = (): Option[] => [
   new Option('--gce-workload-identity', "gce: use the metadata server's token"),
   flag('--cloud-qps <n>', 'the most cloud requests in a second', integer(1, 100_000), '50'),
   flag('--cloud-timeout <duration>', 'how long one cloud request may take', duration(100), '30s'),
+  flag('--max-read-age <duration>', 'delete nothing on a cloud read older than this', duration(100), '10s'),
 ];
 
 export interface CloudTools {

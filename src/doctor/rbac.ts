@@ -22,6 +22,7 @@ const to = (verbs: string, object: Omit<Right, 'verb'>): Right[] =>
 const READ_CLUSTER = [
   ...to('get', { group: '', resource: 'namespaces', name: 'kube-system' }),
   ...to('get list', { group: '', resource: 'services' }),
+  ...to('list', { group: '', resource: 'nodes' }),
 ];
 
 const BY_CONVENTION: Partial<Record<string, Right[]>> = {
@@ -52,6 +53,7 @@ function rightsFor({ name, namespace, conventions, servesWebhook, makesCertifica
     ...READ_CLUSTER,
     ...to('watch patch', { group: '', resource: 'services' }),
     ...to('patch', { group: '', resource: 'services', subresource: 'status' }),
+    ...to('watch', { group: '', resource: 'nodes' }),
     ...to('create', { group: '', resource: 'events' }),
     ...to('get list watch create patch delete', { group: GROUP, resource: 'loadbalancerrecords' }),
     ...to('get create update', { group: 'coordination.k8s.io', resource: 'leases', namespace, name }),
@@ -86,7 +88,7 @@ export async function checkOwnRights(api: KubeApi): Promise<Check> {
         `you may not ${denied}, as the sweep must`,
         'use a kubeconfig that reads the whole cluster',
       )
-    : ok('rbac', 'you may read every Service, as the sweep must');
+    : ok('rbac', 'you may read every Service and Node, as the sweep must');
 }
 
 /** In words; empty if all are granted. */

@@ -4,6 +4,7 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { z } from 'zod';
+import { ClockOffset } from '../support/clock-offset.js';
 import { FIELD_MANAGER } from '../support/names.js';
 
 const REQUEST_TIMEOUT = 15_000;
@@ -61,8 +62,14 @@ const WRITE: Query = { fieldManager: FIELD_MANAGER, fieldValidation: 'Strict' };
  */
 export class KubeApi {
   private readonly agent = new Agent({ keepAlive: true, timeout: 30_000 });
+  private readonly offset = new ClockOffset();
 
   constructor(private readonly config: KubeConfig) {}
+
+  /** How far the API server's clock is ahead of this machine's. 0 if that is slight, or not known. */
+  clockOffset(): number {
+    return this.offset.estimate() ?? 0;
+  }
 
   /** Undefined when the object does not exist. */
   async get(path: string): Promise<unknown> {
@@ -152,9 +159,11 @@ export class KubeApi {
     const isTls = url.protocol === 'https:';
     if (isTls && cluster.proxyUrl === undefined) options.agent = this.agent;
 
+    const sentAt = Date.now();
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       (isTls ? httpsRequest : httpRequest)(url, options, resolve).on('error', reject).end(payload);
     });
+    this.offset.observe(response.headers.date, sentAt, Date.now());
     const code = response.statusCode ?? 0;
     if (code >= 200 && code < 300) return response;
     throw new KubeError(code, parseStatus(await text(response)));

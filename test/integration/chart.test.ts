@@ -40,6 +40,7 @@ describe('rendering', () => {
     [{ mode: 'enforcing' }, 'mode'],
     [{ settle: '10 minutes' }, 'settle'],
     [{ resync: '0s' }, 'resync'],
+    [{ formerClusterNames: ['a,b'] }, 'formerClusterNames'],
     [{ securityContext: { readOnlyRootFilesytem: true } }, 'readOnlyRootFilesytem'],
     [{ podSecurityContext: { fsgroup: 1 } }, 'fsgroup'],
     [{ resync: '0.5h', metrics: { prometheusRule: { enabled: true } } }, 'cloudSilenceSeconds'],
@@ -55,6 +56,9 @@ describe('rendering', () => {
       maxHold: '1h30m',
       namespaces: ['default', 'b'],
       cloud: 'prod',
+      cloudRegion: 'north',
+      formerClusterNames: ['old', 'cluster.local'],
+      maxReadAge: '20s',
       cloudConfig: '/etc/openstack/clouds.yaml',
       caFile: { configMap: 'roots' },
       proxy: { httpsProxy: 'http://proxy.example:3128' },
@@ -92,6 +96,13 @@ describe('rendering', () => {
     const [{ args }] = containers;
     expect(args).toEqual(
       expect.arrayContaining(['--max-hold=1h30m', '--namespaces=default,b', '--tls-dir=/etc/mooring/tls']),
+    );
+    expect(args).toEqual(
+      expect.arrayContaining([
+        '--cloud-region=north',
+        '--former-cluster-names=old,cluster.local',
+        '--max-read-age=20s',
+      ]),
     );
   });
 
@@ -185,6 +196,9 @@ describe('installed, with no replica running', () => {
     ['create secrets/other', 'no'],
     ['update loadbalancerrecords', 'no'],
     ['delete services', 'no'],
+    ['list nodes', 'yes'],
+    ['watch nodes', 'yes'],
+    ['patch nodes', 'no'],
     ['create leases', 'no'],
     ['update leases/kube-scheduler', 'no'],
     ['patch mutatingwebhookconfigurations/other', 'no'],

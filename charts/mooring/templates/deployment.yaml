@@ -11,7 +11,7 @@
 {{- $_ := required "clusterName is required: add --set clusterName=NAME, with the --cluster-name of the cloud's own controller" .Values.clusterName }}
 {{- end }}
 {{- $classes := .Values.loadBalancerClasses }}
-{{- $cloudFlags := dict "cloud-config" .Values.cloudConfig "cloud" .Values.cloud }}
+{{- $cloudFlags := dict "cloud-config" .Values.cloudConfig "cloud" .Values.cloud "cloud-region" .Values.cloudRegion }}
 {{- $credentials := dict "secret" .Values.existingSecret "directory" (dir .Values.cloudConfig) }}
 {{- if $onGce }}
 {{- $gce := .Values.gce }}
@@ -27,6 +27,7 @@
 {{- end }}
 {{- $flags := dict
   "cluster-name" .Values.clusterName
+  "former-cluster-names" (join "," .Values.formerClusterNames)
   "name" .Values.name
   "namespace" .Release.Namespace
   "mode" .Values.mode
@@ -49,6 +50,7 @@
   "log-level" .Values.logLevel
   "cloud-qps" .Values.cloudQps
   "cloud-timeout" .Values.cloudTimeout
+  "max-read-age" .Values.maxReadAge
   "webhook-port" .Values.webhookPort
   "metrics-port" .Values.metricsPort
   "tls-dir" $tlsDir

@@ -17,6 +17,10 @@ rules:
   - apiGroups: [""]
     resources: [services/status]
     verbs: [patch]
+  # To tell this cluster's load balancers by their members.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
