@@ -28,7 +28,7 @@ test('the first-day guide works as it is written', { timeout: 300_000 }, async (
 
   const shop = await Team.join(plane, 'shop');
   await shop.create('web');
-  const inUse = await eventually(async () => addressOf(await shop.get('web')) ?? false);
+  const inUse = await eventually(async () => addressOf(await shop.get('web')));
   const leak = (name: string) =>
     cloud.as().createFloatingIp({
       description: `Floating IP for Kubernetes external service shop/${name} from cluster prod`,

@@ -1,13 +1,14 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { LabProcess, run } from '../lab/kube/index.js';
-import { eventually, found } from '../lab/wait.js';
+import { expectEventually } from '../lab/expect.js';
+import { eventually } from '../lab/wait.js';
 
 test('--keep leaves a cluster to play with, and Ctrl-C leaves nothing running', async () => {
   const demo = new LabProcess(process.execPath, ['--import=tsx', 'test/demo/main.ts', '--keep']);
   onTestFinished(() => void demo.kill());
   const printed = () => /^export KUBECONFIG=(.+)$/m.exec(demo.stdout)?.[1];
-  const kubeconfig = await found(printed, { timeout: 80_000, signal: demo.ended });
+  const kubeconfig = await eventually(printed, { timeout: 80_000, signal: demo.ended });
   const directory = kubeconfig.replace(/[^/]+$/, '');
   const running = async () =>
     (await run('ps', ['-eww', '-o', 'args='])).stdout.split('\n').filter((line) => line.includes(directory));
@@ -16,6 +17,6 @@ test('--keep leaves a cluster to play with, and Ctrl-C leaves nothing running', 
 
   demo.signal('SIGINT');
   expect((await demo.exited).code).toBe(0);
-  await eventually(async () => expect(await running()).toEqual([]));
+  await expectEventually(async () => expect(await running()).toEqual([]));
   expect(existsSync(directory)).toBe(false);
 });

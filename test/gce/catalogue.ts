@@ -10,7 +10,8 @@ import {
   REGIONAL,
   SHARED_BACKEND,
 } from '../lab/gce/index.js';
-import { eventually, found } from '../lab/wait.js';
+import { expectEventually } from '../lab/expect.js';
+import { eventually } from '../lab/wait.js';
 import { FINALIZER, PATIENCE, type ServiceOptions } from '../scenarios/harness/cluster.js';
 import { FIRST_ID, MOORING, SECOND_ID, type GceScenario, type GceStage } from './support/stage.js';
 
@@ -173,7 +174,7 @@ export const gceEdgeCases: GceScenario[] = [
       });
       const release = await stage.judge.want(...stage.rows(NODE_CHECK_AND_FIREWALL));
       await stage.deleteUnattended('web');
-      await eventually(async () => {
+      await expectEventually(async () => {
         const { message } = await stage.team.condition('web', 'Deleting');
         expect(message).toContain('instanceGroupManagers/healer still uses it');
       }, PATIENCE);
@@ -297,7 +298,7 @@ export const gceEdgeCases: GceScenario[] = [
       const { team, user } = stage;
       const finalizer = 'gke.networking.io/l4-netlb-v2';
       const service = await team.create('web');
-      await found(() => team.record(service), PATIENCE);
+      await eventually(() => team.record(service), PATIENCE);
       await team.patch('web', { metadata: { finalizers: [finalizer] } });
       const description = JSON.stringify({ 'networking.gke.io/service-name': `${team.namespace}/web` });
       for (const collection of ['addresses', 'forwardingRules']) {

@@ -1,7 +1,8 @@
 import { expect } from 'vitest';
 import { ANNOTATIONS } from '../lab/occm/index.js';
 import { isWrite } from '../lab/openstack/index.js';
-import { eventually, found } from '../lab/wait.js';
+import { expectEventually } from '../lab/expect.js';
+import { eventually } from '../lab/wait.js';
 import { FINALIZER, PATIENCE, RECORDS, SKIP_WAIT } from '../scenarios/harness/cluster.js';
 import { lookAlikes } from '../scenarios/harness/marks.js';
 import type { Stage } from '../scenarios/harness/stage.js';
@@ -28,7 +29,7 @@ test('tags what a Service owns, then watches it by listing alone and writes noth
     `mooring-cluster-${stamps['mooring.internal/owner-cluster']}`,
     stamps['mooring.internal/fip-tag'],
   ];
-  await eventually(async () => {
+  await expectEventually(async () => {
     const tagged = [
       user.floatingIps.get(address.id),
       user.ports.get(balancer.vip_port_id),
@@ -78,7 +79,7 @@ test('a wish to keep that arrives during a look at the cloud spares the address'
 test('stamps what the webhook missed, and trusts no copied stamp', async (stage) => {
   const { team, mooring } = stage;
   const original = await team.create('original');
-  await found(() => team.record(original));
+  await eventually(() => team.record(original));
   await mooring!.replicas[0].stop();
   const annotations = { ...original.metadata.annotations, [SKIP_WAIT]: 'always' };
   expect((await team.create('copy', { annotations })).metadata.finalizers).toBeUndefined();
@@ -101,7 +102,7 @@ test('leaves other finalizers, and names them', async (stage) => {
   await stage.deleteUnattended('web');
   const condition = await team.condition('web', 'ResourcesGone');
   expect(condition).toMatchObject({ status: 'True', message: expect.stringContaining('example.com/backup') });
-  await eventually(async () => expect(await finalizersOf(stage)).toEqual(['example.com/backup']));
+  await expectEventually(async () => expect(await finalizersOf(stage)).toEqual(['example.com/backup']));
   await team.removeFinalizer('web', 'example.com/backup');
 });
 

@@ -11,6 +11,7 @@ import { ServiceSchema } from '../../src/kube/service.js';
 import { systemClock } from '../../src/support/clock.js';
 import { ControlPlane, PROGRAM, run } from '../lab/kube/index.js';
 import { freePort } from '../lab/net.js';
+import { expectEventually } from '../lab/expect.js';
 import { eventually } from '../lab/wait.js';
 import { Team } from '../scenarios/harness/cluster.js';
 
@@ -70,12 +71,12 @@ test('a cache knows when its watch has gone silent, and recovers from that and f
   await team.delete('first');
   await team.create('second');
   await eventually(() => !cache.demandCurrent());
-  await eventually(() => expect(names()).toEqual(['second']), { timeout: 60_000 });
+  await expectEventually(() => expect(names()).toEqual(['second']), { timeout: 60_000 });
   expect(ends).toEqual(['first seen']);
 
   await plane.restartApiServer();
   await team.create('third');
-  await eventually(() => expect(names().sort()).toEqual(['second', 'third']), { timeout: 60_000 });
+  await expectEventually(() => expect(names().sort()).toEqual(['second', 'third']), { timeout: 60_000 });
 });
 
 test('one candidate leads at a time, a paused one knows that it has lost, and a stopped one hands over', async () => {

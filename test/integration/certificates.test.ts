@@ -13,6 +13,7 @@ import { CHART, ControlPlane, ServiceProxy, succeeded } from '../lab/kube/index.
 import { SkippingClock } from '../lab/kube/skipping-clock.js';
 import { projectFiles } from '../lab/kube/volume.js';
 import { freePort } from '../lab/net.js';
+import { expectEventually } from '../lab/expect.js';
 import { eventually } from '../lab/wait.js';
 import {
   bundles,
@@ -100,7 +101,7 @@ const allServeOneOtherThan = (replicas: Certificates[], old: string) =>
 
 /** Walks the clock through a change of CA, checking each stage. */
 async function followRotation(clock: SkippingClock, replicas: Certificates[], old: string): Promise<void> {
-  await eventually(async () => expect(await bundleSizes()).toEqual([2, 2]));
+  await expectEventually(async () => expect(await bundleSizes()).toEqual([2, 2]));
   for (const replica of replicas) expect(replica.current().cert).toBe(old);
   await eventually(() => {
     clock.skip(PROPAGATION / 4);
@@ -153,7 +154,7 @@ test('a CA is renewed, and the old one retired, without losing a request', async
     clock.skip(0.4 * YEAR);
     await followRotation(clock, replicas, old);
     clock.skip(OVERLAP);
-    await eventually(async () => expect(await bundleSizes()).toEqual([1, 1]));
+    await expectEventually(async () => expect(await bundleSizes()).toEqual([1, 1]));
   });
 });
 
@@ -176,7 +177,7 @@ test('wiped caBundles heal', async () => {
 
   for (const path of CONFIGURATIONS) await setBundle(plane, path, '');
 
-  await eventually(async () => expect(await bundles(plane)).toEqual(before));
+  await expectEventually(async () => expect(await bundles(plane)).toEqual(before));
 });
 
 test("the operator's own files are reloaded, a bad pair is not, and the Secret is untouched", async () => {
@@ -189,7 +190,7 @@ test("the operator's own files are reloaded, a bad pair is not, and the Secret i
 
   await losingNoRequest([replica], async () => {
     projectFiles(tlsDir, { ...first, 'tls.key': second['tls.key'] });
-    await eventually(() => expect(replica.warnings.join()).toContain('tls.crt and tls.key are not'));
+    await expectEventually(() => expect(replica.warnings.join()).toContain('tls.crt and tls.key are not'));
     projectFiles(tlsDir, second);
     await followRotation(clock, [replica], first['tls.crt']);
   });

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { CHART, ControlPlane, succeeded, type Values } from '../lab/kube/index.js';
 import { freePort } from '../lab/net.js';
-import { eventually } from '../lab/wait.js';
+import { expectEventually } from '../lab/expect.js';
 
 let plane: ControlPlane;
 beforeAll(async () => {
@@ -177,7 +177,7 @@ describe('installed, with no replica running', () => {
     for (const name of ['balancer', 'held']) {
       const path = `${SERVICES}/${name}`;
       const edit = { metadata: { annotations: { a: 'b' } } };
-      await eventually(() =>
+      await expectEventually(() =>
         expect(plane.api.delete(`${path}?dryRun=All`)).rejects.toThrow('"validate.mooring'),
       );
       await expect(plane.api.patch(`${path}/status`, edit)).rejects.toThrow('"mutate.mooring');

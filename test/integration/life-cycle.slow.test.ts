@@ -17,7 +17,8 @@ import {
 import type { Files } from '../lab/kube/volume.js';
 import { startStandIn } from '../lab/occm/index.js';
 import { EMPTY_INVENTORY, startSimulatedCloud, type LabCloud } from '../lab/openstack/index.js';
-import { eventually, found } from '../lab/wait.js';
+import { expectEventually } from '../lab/expect.js';
+import { eventually } from '../lab/wait.js';
 import {
   bundles,
   certificateServedBy,
@@ -58,7 +59,7 @@ describe.each(HELMS)('installed by %s', { timeout: 240_000 }, (helm) => {
   const install = async () => {
     const values = { ...STRICT, controllerGrace: '1s', settle: '1s', resync: '2s' };
     release = await Release.install(plane, { helm, cloudConfig, values });
-    await eventually(() => expectStamping(plane));
+    await expectEventually(() => expectStamping(plane));
   };
 
   beforeAll(async () => {
@@ -68,7 +69,7 @@ describe.each(HELMS)('installed by %s', { timeout: 240_000 }, (helm) => {
     const gateway = await cloud.gateway();
     const controller = await startStandIn({ kubeconfig: plane.kubeconfig, gateway, clusterName: 'lab' });
     shop = await plane.api.create(SERVICES, loadBalancer({ name: 'shop' }));
-    await eventually(async () => {
+    await expectEventually(async () => {
       expect(await recordOfShop()).toMatchObject({ resources: withAddress('owned') });
       expect(await plane.api.get(`${SERVICES}/shop`)).toHaveProperty('status.loadBalancer.ingress');
     }, PATIENCE).finally(() => controller.kill());
@@ -166,8 +167,8 @@ describe.each(HELMS)('installed by %s', { timeout: 240_000 }, (helm) => {
 
       for (const path of CONFIGURATIONS) await setBundle(plane, path, '');
 
-      await eventually(async () => expect(await bundles(plane)).toEqual([[ca], [ca]]));
-      await eventually(callBothWebhooks);
+      await expectEventually(async () => expect(await bundles(plane)).toEqual([[ca], [ca]]));
+      await expectEventually(callBothWebhooks);
     });
   });
 
@@ -211,7 +212,7 @@ describe.each(HELMS)('installed by %s', { timeout: 240_000 }, (helm) => {
       await once(call, 'continue');
 
       const stopped = replica.stop();
-      await eventually(() => expect(certificateServedBy(replica, ca)).rejects.toThrow('ECONNREFUSED'));
+      await expectEventually(() => expect(certificateServedBy(replica, ca)).rejects.toThrow('ECONNREFUSED'));
       const deletion = {
         uid: 'last',
         kind: { group: '', version: 'v1', kind: 'Service' },
@@ -234,25 +235,25 @@ describe.each(HELMS)('installed by %s', { timeout: 240_000 }, (helm) => {
         ...(helm === 'helm' ? ['--force'] : ['--force-replace', '--server-side=false']),
       );
       await renewalOf(before['tls.crt']);
-      await eventually(callBothWebhooks);
+      await expectEventually(callBothWebhooks);
     });
   });
 
   test('beyond the namespace selector, the guard still stamps and holds a Service', async () => {
     const selector = { matchLabels: { 'kubernetes.io/metadata.name': 'kube-system' } };
     await release.upgrade({ webhook: { namespaceSelector: selector } });
-    await eventually(() => expect(expectStamping(plane)).rejects.toThrow('expected undefined'));
+    await expectEventually(() => expect(expectStamping(plane)).rejects.toThrow('expected undefined'));
     await release.test();
 
     await plane.api.create(SERVICES, loadBalancer({ name: 'unseen' }));
-    await eventually(async () => {
+    await expectEventually(async () => {
       expect((await plane.api.get(`${SERVICES}/unseen`)).metadata.finalizers).toEqual([FINALIZER]);
     });
 
     await plane.api.delete(`${SERVICES}/unseen`);
     await eventually(async () => !(await plane.api.find(`${SERVICES}/unseen`)));
     await release.rollback();
-    await eventually(callBothWebhooks);
+    await expectEventually(callBothWebhooks);
   });
 
   test.for([
@@ -267,7 +268,7 @@ describe.each(HELMS)('installed by %s', { timeout: 240_000 }, (helm) => {
     onTestFinished(watch.stop);
     const leads = ({ entries }: Replica) =>
       entries.findLast(({ msg }) => msg === 'serving')?.identity === holders.at(-1);
-    const leader = await found(() => release.replicas.find(leads), PATIENCE);
+    const leader = await eventually(() => release.replicas.find(leads), PATIENCE);
     const standby = release.replicas.find((replica) => replica !== leader)!;
     onTestFinished(() => leader.restart());
 
@@ -292,7 +293,7 @@ describe.each(HELMS)('installed by %s', { timeout: 240_000 }, (helm) => {
       await plane.api.patch(`${SERVICES}/shop`, { metadata: { finalizers: [FINALIZER] } });
       await release.upgrade({ webhook: { failurePolicy: 'Ignore' } });
       await Promise.all(release.replicas.map((replica) => replica.kill()));
-      await eventually(() => plane.api.delete(`${SERVICES}/shop`));
+      await eventually(() => plane.api.delete(`${SERVICES}/shop`).then(() => true));
       await expect(release.test()).rejects.toThrow('A Service in kube-system was not stamped: no Pod');
       await release.upgrade({ webhook: { failurePolicy: 'Fail' } });
       expect(await held()).toHaveLength(3);
@@ -321,14 +322,14 @@ describe.each(HELMS)('installed by %s', { timeout: 240_000 }, (helm) => {
       await install();
 
       // No guard saw the Service's last state, which may have asked to keep the address.
-      await eventually(async () => {
+      await expectEventually(async () => {
         expect(await cloud.inventory()).toEqual({ ...EMPTY_INVENTORY, floatingIps: [expect.anything()] });
         expect(await recordOfShop()).toMatchObject({
           phase: 'Unverified',
           resources: withAddress('unproven'),
         });
       }, PATIENCE);
-      await eventually(async () => expect(await held()).toHaveLength(2));
+      await expectEventually(async () => expect(await held()).toHaveLength(2));
     });
 
     test('with the guard running, it stops the guard first, so that no finalizer comes back', async () => {
@@ -352,7 +353,7 @@ describe.each(HELMS)('installed by %s', { timeout: 240_000 }, (helm) => {
       onTestFinished(async () => void (await moveTo('kube-system')));
       const values = { ...STRICT, name: 'anchor', replicaCount: 1 };
       release = await Release.install(plane, { helm, cloudConfig, values, namespace: 'strict' });
-      await eventually(async () => expect(await held()).toHaveLength(2));
+      await expectEventually(async () => expect(await held()).toHaveLength(2));
       await release.test();
       await release.replicas[0].stop();
 
@@ -384,13 +385,13 @@ describe.each(HELMS)('installed by %s', { timeout: 240_000 }, (helm) => {
         () => expectStamping(plane).then(() => release.closeConnections()),
         async () => {
           await plane.api.patch(`${SECRETS}/issued`, { stringData: files });
-          await eventually(() => expectServing(files, ca), PATIENCE);
+          await expectEventually(() => expectServing(files, ca), PATIENCE);
         },
       );
 
     test('as cert-manager writes it, a new CA is published and served with no request lost', async () => {
       await installWith(await ownFiles());
-      await eventually(() => expectStamping(plane));
+      await expectEventually(() => expectStamping(plane));
 
       await reissue(await ownFiles());
 
@@ -405,7 +406,7 @@ describe.each(HELMS)('installed by %s', { timeout: 240_000 }, (helm) => {
       };
       await installWith(await issue());
       for (const path of CONFIGURATIONS) await setBundle(plane, path, authority.cert);
-      await eventually(() => expectStamping(plane));
+      await expectEventually(() => expectStamping(plane));
 
       await reissue(await issue(), authority.cert);
       await release.upgrade({ webhook: { timeoutSeconds: 19 } });

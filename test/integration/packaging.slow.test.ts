@@ -17,6 +17,7 @@ import { CHART, ControlPlane, LabProcess, run, scratchDirectory, succeeded } fro
 import type { RunOptions } from '../lab/kube/process.js';
 import { freePort } from '../lab/net.js';
 import { startSimulatedCloud, type LabCloud } from '../lab/openstack/index.js';
+import { expectEventually } from '../lab/expect.js';
 import { eventually } from '../lab/wait.js';
 import { expectStamping, loadBalancer, RECORDS, SERVICES } from './installed.js';
 
@@ -96,7 +97,7 @@ async function expectServeAndSweep([program, ...prefix]: string[], options: RunO
   const serve = mooring('serve', await plane.kubeconfigFor('kube-system', 'mooring'), ...listen);
   onTestFinished(async () => void (await serve.kill()));
   const whileServing = { signal: serve.ended, timeout: 60_000 };
-  await eventually(() => expectStamping(plane), whileServing);
+  await expectEventually(() => expectStamping(plane), whileServing);
   const { metadata } = await plane.api.create(SERVICES, loadBalancer());
   await eventually(() => plane.api.get(`${RECORDS}/${metadata.uid}`), whileServing);
   expect(await serve.stop()).toMatchObject({ code: 0 });

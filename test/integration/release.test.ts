@@ -4,6 +4,7 @@ import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { ControlPlane, Release } from '../lab/kube/index.js';
 import { freePort } from '../lab/net.js';
+import { expectEventually } from '../lab/expect.js';
 import { eventually } from '../lab/wait.js';
 import { FINALIZER, loadBalancer, RECORDS, SECRET, SERVICES, STRICT } from './installed.js';
 
@@ -46,7 +47,7 @@ test('the installed chart stamps Services through a crash, passes its test, and 
   const [first, second] = release.replicas;
   await release.setCloudConfig({ 'cloud.conf': cloudConfig, note: 'see /etc/config/cloud.conf' });
   const mounted = () => readFileSync(second.path('/etc/config/note'), 'utf8');
-  await eventually(() => expect(mounted()).toBe(`see ${second.path('/etc/config/cloud.conf')}`));
+  await expectEventually(() => expect(mounted()).toBe(`see ${second.path('/etc/config/cloud.conf')}`));
 
   await first.kill();
   await expectStamped();

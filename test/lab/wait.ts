@@ -10,37 +10,28 @@ export interface WaitOptions {
   signal?: AbortSignal;
 }
 
-/**
- * Repeats `check` until it neither throws nor returns `false` or `null`, and returns its result.
- * `undefined` passes, so that a block of assertions works as a check. To wait for a value, use `found`.
- */
+type Truthy<T> = Exclude<T, false | null | undefined | 0 | ''>;
+
+/** Repeats `check` until it returns something truthy, and returns that. For assertions, use `expectEventually`. */
 export async function eventually<T>(
   check: () => T | Promise<T>,
   { timeout = 20_000, interval = 50, what = check.toString(), signal }: WaitOptions = {},
-): Promise<Exclude<T, false | null>> {
+): Promise<Truthy<T>> {
   const deadline = performance.now() + timeout;
   for (;;) {
     signal?.throwIfAborted();
     let cause: unknown;
+    let result: T | undefined;
     try {
-      const result = await check();
-      if (result !== false && result !== null) return result as Exclude<T, false | null>;
+      result = await check();
+      if (result) return result as Truthy<T>;
     } catch (error) {
       cause = error;
     }
     if (performance.now() >= deadline) {
-      const last = cause instanceof Error ? cause.message : `still waiting for ${what}`;
+      const last = cause instanceof Error ? cause.message : `got ${result} while waiting for ${what}`;
       throw new Error(`gave up after ${timeout} ms: ${last}`, { cause });
     }
     await delay(interval);
   }
-}
-
-/** Like `eventually`, but `undefined` also means "not yet". */
-export async function found<T>(
-  look: () => T | Promise<T>,
-  options: WaitOptions = {},
-): Promise<Exclude<T, false | null | undefined>> {
-  const result = await eventually(async () => (await look()) ?? null, { what: look.toString(), ...options });
-  return result as Exclude<T, false | null | undefined>;
 }

@@ -11,6 +11,7 @@ import { FLOATING_IP, PORT } from '../../src/clouds/openstack/kinds.js';
 import { proxyFromEnvironment } from '../../src/clouds/proxy.js';
 import { createAuthority, issueServingCertificate } from '../../src/tls/x509.js';
 import { freePort } from '../lab/net.js';
+import { expectEventually } from '../lab/expect.js';
 import { eventually } from '../lab/wait.js';
 import { openClient, TIMEOUT } from './support/client.js';
 import { writeFiles } from './support/files.js';
@@ -76,7 +77,10 @@ test('after a burst of one second, requests keep to the rate', async () => {
   clock.advance(10_000);
   const listings = Promise.all(Array.from({ length: 6 }, () => session.list(PORT)));
   for (const sent of [4, 5]) {
-    await eventually(() => expect([server.calls.length, clock.waits()]).toEqual([sent, [250]]), QUICKLY);
+    await expectEventually(
+      () => expect([server.calls.length, clock.waits()]).toEqual([sent, [250]]),
+      QUICKLY,
+    );
     clock.advance(250);
   }
   await listings;
@@ -93,7 +97,7 @@ test.each([
 
   server.answer = () => ({ status: 204 });
   const tagging = session.addTag(ADDRESS, 'a');
-  await eventually(() => expect(clock.waits()).toEqual([pause]), QUICKLY);
+  await expectEventually(() => expect(clock.waits()).toEqual([pause]), QUICKLY);
   await expect(session.delete(ADDRESS)).rejects.toThrow('the cloud has asked for a pause');
   clock.advance(pause);
   await tagging;
@@ -104,7 +108,7 @@ test('a delete does not wait in line, where the reads that justify it would grow
   const { server, session, clock } = await setUp({ requestsPerSecond: 1 });
   server.answer = () => ({ status: 204 });
   const tagging = session.addTag(ADDRESS, 'a');
-  await eventually(() => expect(clock.waits()).toEqual([1000]), QUICKLY);
+  await expectEventually(() => expect(clock.waits()).toEqual([1000]), QUICKLY);
   await session.delete(ADDRESS);
   clock.advance(2000);
   await tagging;
@@ -115,7 +119,7 @@ test('the write gate is asked after the wait, and a refused write is never sent'
   let refusal: string | undefined = undefined;
   const { server, session, clock } = await setUp({ requestsPerSecond: 1, writeGate: () => refusal });
   const tagging = session.addTag(ADDRESS, 'a');
-  await eventually(() => expect(clock.waits()).toEqual([1000]), QUICKLY);
+  await expectEventually(() => expect(clock.waits()).toEqual([1000]), QUICKLY);
   refusal = 'not the leader';
   clock.advance(1000);
   await expect(tagging).rejects.toThrow('not the leader');

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { testsWithMooring } from '../guard/support.js';
+import { expectEventually } from '../lab/expect.js';
 import { eventually } from '../lab/wait.js';
 import { PATIENCE } from '../scenarios/harness/cluster.js';
 
@@ -23,7 +24,7 @@ test('exports what the alerts, the dashboard and the manual name, and stays read
       .filter((line) => line.startsWith(`${series} `))
       .map((line) => Number(line.split(' ').at(-1)));
   const reaches = (series: string, expected: unknown[]) =>
-    eventually(async () => expect(await values(series)).toEqual(expected), PATIENCE);
+    expectEventually(async () => expect(await values(series)).toEqual(expected), PATIENCE);
 
   const { address } = await stage.serve('web');
   await reaches('mooring_resources{kind="floating IP",verdict="owned"}', [1]);

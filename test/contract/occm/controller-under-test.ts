@@ -3,7 +3,7 @@ import { ControlPlane } from '../../lab/kube/control-plane.js';
 import { startController, type Controller, type StandInOptions } from '../../lab/occm/index.js';
 import type { Service } from '../../lab/occm/stand-in/service.js';
 import type { Gateway, Inventory } from '../../lab/openstack/index.js';
-import { eventually, found } from '../../lab/wait.js';
+import { eventually } from '../../lab/wait.js';
 import { cloud, useCloud } from '../cloud-under-test.js';
 
 /** The stand-in, or the real controller under `OCCM_BIN`, with a cluster and a cloud to itself. */
@@ -67,7 +67,7 @@ export function create(name: string, metadata: object = {}, spec: object = {}): 
 export async function expose(...definition: Parameters<typeof create>): Promise<Service> {
   const service = await create(...definition);
   const { name } = service.metadata;
-  await found(async () => (await read(name)).status.loadBalancer?.ingress, PATIENCE);
+  await eventually(async () => (await read(name)).status.loadBalancer?.ingress, PATIENCE);
   const exposed = await read(name);
   // The controller's own annotations set off a second pass, which must not overlap the test's next step.
   if (Object.keys(exposed.metadata.annotations ?? {}).length > 0)

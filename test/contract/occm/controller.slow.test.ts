@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { ANNOTATIONS, CLEANUP_FINALIZER } from '../../lab/occm/index.js';
 import type { Service } from '../../lab/occm/stand-in/service.js';
 import { isWrite } from '../../lab/openstack/index.js';
-import { eventually, found } from '../../lab/wait.js';
+import { eventually } from '../../lab/wait.js';
 import { cloud, demo } from '../cloud-under-test.js';
 import {
   create,
@@ -30,7 +30,7 @@ const LOAD_BALANCER_DELETE = { method: 'DELETE', path: /\/loadbalancers\// };
 
 const idOf = (service: Service) => String(service.metadata.annotations?.[ANNOTATIONS.id]);
 const annotated = (key: string, value: string) => ({ annotations: { [key]: value } });
-const theFloatingIp = () => found(async () => (await demo.floatingIps.list())[0]);
+const theFloatingIp = () => eventually(async () => (await demo.floatingIps.list())[0]);
 
 describe('the controller', () => {
   it('marks what it makes, and removes it all in its order', async () => {
@@ -87,12 +87,12 @@ describe('the controller', () => {
     await runController();
     await create('web');
     await eventually(() => killed.hits === 1, PATIENCE);
-    const { id } = await found(async () => (await demo.loadBalancers.list())[0]);
+    const { id } = await eventually(async () => (await demo.loadBalancers.list())[0]);
     await demo.settled(id);
     expect(await leftovers()).toEqual({ loadBalancers: 1, ports: 1 });
 
     await runController();
-    await found(async () => (await read('web')).status.loadBalancer?.ingress, PATIENCE);
+    await eventually(async () => (await read('web')).status.loadBalancer?.ingress, PATIENCE);
 
     expect(idOf(await read('web'))).toBe(id);
     expect(await leftovers()).toEqual(EVERYTHING);
@@ -255,7 +255,7 @@ describe('the controller leaks', () => {
     const releaseCreate = cloud.hold(NAME);
     await runController();
     await create('web');
-    const { id } = await found(async () => (await demo.loadBalancers.list())[0], PATIENCE);
+    const { id } = await eventually(async () => (await demo.loadBalancers.list())[0], PATIENCE);
     await killController();
     await remove('web');
     releaseCreate();
@@ -275,7 +275,7 @@ describe('the controller leaks', () => {
     const { uid } = (await create('web')).metadata;
     await demo.createLoadBalancer({ name: `a${uid.replaceAll('-', '')}`.slice(0, 32) });
     await runController();
-    await found(async () => (await read('web')).status.loadBalancer?.ingress, PATIENCE);
+    await eventually(async () => (await read('web')).status.loadBalancer?.ingress, PATIENCE);
     await removeAndWait('web');
 
     expect(await leftovers()).toEqual({ loadBalancers: 1, ports: 1, floatingIps: 1 });

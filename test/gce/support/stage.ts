@@ -106,7 +106,8 @@ export class GceStage {
   async setClusterId(data: Record<string, string>) {
     const configMap = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'ingress-uid' }, data };
     await this.setting.plane.api.patch(`${INGRESS_UID}?fieldManager=federation`, configMap, 'apply');
-    await eventually(() => this.mooring?.knows(data['provider-uid'] ?? data.uid), PATIENCE);
+    const { mooring } = this;
+    if (mooring) await eventually(() => mooring.knows(data['provider-uid'] ?? data.uid), PATIENCE);
   }
 
   /** What the federation's ingress controller does when it first meets the cluster. */
@@ -157,6 +158,7 @@ export class GceStage {
           (entry) => entry.id.endsWith(`@${row.id}`) && entry.verdict === (verdict ?? entry.verdict),
         );
       if (!rows.every(isListed)) throw new Error(`the record has ${JSON.stringify(entries)}`);
+      return true;
     }, PATIENCE);
   }
 

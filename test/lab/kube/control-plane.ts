@@ -109,10 +109,8 @@ export class ControlPlane {
       `--service-account-signing-key-file=${this.file('service-account.key')}`,
       ...(this.options.apiServerArgs ?? []),
     ]);
-    await whileAlive(this.apiServer, () => {
-      // The server writes its own certificate, and then its key.
-      readFileSync(this.file('apiserver.key'));
-    });
+    // The server writes its own certificate, and then its key.
+    await whileAlive(this.apiServer, () => readFileSync(this.file('apiserver.key')));
     const ca = readFileSync(this.file('apiserver.crt'), 'utf8');
     this.connection ??= { server: this.url, ca, token: this.adminToken };
     this.api ??= new KubeClient(this.connection);

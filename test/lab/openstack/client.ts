@@ -91,14 +91,15 @@ export class CloudClient extends CloudApi {
   }
 
   /** Waits out PENDING_*. Resolves with the load balancer, or with nothing if it has gone. */
-  settled(id: string): Promise<LoadBalancer | undefined> {
-    return eventually(
+  async settled(id: string): Promise<LoadBalancer | undefined> {
+    const { loadBalancer } = await eventually(
       async () => {
         const loadBalancer = await this.loadBalancers.find(id);
-        return !loadBalancer?.provisioning_status.startsWith('PENDING') && loadBalancer;
+        return !loadBalancer?.provisioning_status.startsWith('PENDING') && { loadBalancer };
       },
       { timeout: PENDING_TIMEOUT_MS, interval: 25, what: `load balancer ${id} to leave PENDING_*` },
     );
+    return loadBalancer;
   }
 
   private async deleteChildren(id: string): Promise<void> {

@@ -1,15 +1,18 @@
 /** What the real controller was seen to leave behind, against real Neutron and Octavia APIs. */
 import { CLEANUP_FINALIZER } from '../../lab/occm/index.js';
-import { eventually, found } from '../../lab/wait.js';
+import { eventually } from '../../lab/wait.js';
 import { PATIENCE } from '../harness/cluster.js';
 import type { Scenario } from '../harness/scenario.js';
 import type { Stage } from '../harness/stage.js';
 
 const balancerIs = ({ user }: Stage, status: string) =>
-  found(async () => (await user.loadBalancers.list()).find((each) => each.provisioning_status === status), {
-    ...PATIENCE,
-    what: `a load balancer in ${status}`,
-  });
+  eventually(
+    async () => (await user.loadBalancers.list()).find((each) => each.provisioning_status === status),
+    {
+      ...PATIENCE,
+      what: `a load balancer in ${status}`,
+    },
+  );
 
 const controllerHasLetGo = ({ team }: Stage) =>
   eventually(

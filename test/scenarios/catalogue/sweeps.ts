@@ -8,7 +8,8 @@ import { DESCRIPTION, INBOUND_PORT, PortPool, type Gap } from '../../lab/ch-k8s-
 import { succeeded } from '../../lab/kube/index.js';
 import { ANNOTATIONS } from '../../lab/occm/index.js';
 import { isWrite, usesRealCloud } from '../../lab/openstack/index.js';
-import { eventually, found } from '../../lab/wait.js';
+import { expectEventually } from '../../lab/expect.js';
+import { eventually } from '../../lab/wait.js';
 import { DELETE, DELETE_UNTAGGED, markedAddress, markedBalancer, Operator } from '../../sweep/operator.js';
 import { addressOf, allRecords, PATIENCE } from '../harness/cluster.js';
 import type { Scenario } from '../harness/scenario.js';
@@ -17,7 +18,7 @@ import type { Stage } from '../harness/stage.js';
 const operatorOf = (stage: Stage) => new Operator(stage.plane, stage.gateway);
 
 const recordsEnded = (stage: Stage, staying = 0) =>
-  eventually(async () => expect(await allRecords(stage.plane)).toHaveLength(staying), PATIENCE);
+  expectEventually(async () => expect(await allRecords(stage.plane)).toHaveLength(staying), PATIENCE);
 
 /** What happens meanwhile leaves no record, as if Mooring had not been installed yet. */
 async function beforeMooring<Result>({ mooring }: Stage, story: () => Promise<Result>) {
@@ -37,7 +38,7 @@ function startPool(stage: Stage, diesBeforeTagging?: (gap: Gap) => boolean) {
 /** Creates a Service, and waits until the pool has given it a port and an address. */
 async function servedByPool({ team, user }: Stage, name: string, port: number) {
   await team.create(name, { port });
-  const ip = await found(async () => addressOf(await team.get(name)), PATIENCE);
+  const ip = await eventually(async () => addressOf(await team.get(name)), PATIENCE);
   const service = (await team.get(name))!;
   const [address] = await user.floatingIps.list({ floating_ip_address: ip });
   return { service, address, port: { id: service.metadata.annotations![INBOUND_PORT] } };

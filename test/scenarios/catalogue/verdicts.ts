@@ -1,6 +1,7 @@
 /** One story for each verdict but "owned", which every leak shows. */
 import { expect } from 'vitest';
 import { ANNOTATIONS } from '../../lab/occm/index.js';
+import { expectEventually } from '../../lab/expect.js';
 import { eventually } from '../../lab/wait.js';
 import { FINALIZER, PATIENCE } from '../harness/cluster.js';
 import type { Scenario } from '../harness/scenario.js';
@@ -86,7 +87,7 @@ export const verdicts: Scenario[] = [
       const { service } = await stage.serve('web');
       await team.delete('web');
       if (!stage.mooring) return;
-      await eventually(async () => {
+      await expectEventually(async () => {
         const { status } = (await team.record(service))!;
         expect(status).toMatchObject({
           phase: 'Unverified',

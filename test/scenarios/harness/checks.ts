@@ -2,6 +2,7 @@
 import { expect } from 'vitest';
 import { isWrite } from '../../lab/openstack/index.js';
 import { ANNOTATIONS } from '../../lab/occm/index.js';
+import { expectEventually } from '../../lab/expect.js';
 import { eventually } from '../../lab/wait.js';
 import { conditionOf, PATIENCE, type Service } from './cluster.js';
 import type { Stage } from './stage.js';
@@ -20,7 +21,7 @@ export async function expectVerdict(
 /** Waits until the Service's condition says what its deletion waits for, and why. */
 export async function expectHold({ mooring, team }: Stage, name: string, reason: string, why: string) {
   if (!mooring) return;
-  await eventually(async () => {
+  await expectEventually(async () => {
     expect(conditionOf(await team.get(name))).toMatchObject({
       reason,
       message: expect.stringMatching(new RegExp(`${why}.*To let it go now`)),

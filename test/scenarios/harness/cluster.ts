@@ -2,7 +2,7 @@ import type { V1Service } from '@kubernetes/client-node';
 import type { ControlPlane, KubeObject } from '../../lab/kube/index.js';
 import { CLEANUP_FINALIZER } from '../../lab/occm/index.js';
 import { usesRealCloud } from '../../lab/openstack/index.js';
-import { eventually, found } from '../../lab/wait.js';
+import { eventually } from '../../lab/wait.js';
 
 export const FINALIZER = 'mooring.internal/wait-for-cloud-resources';
 export const CONDITION = 'mooring.internal/CloudResourcesDeleted';
@@ -134,10 +134,13 @@ export class Team {
   async event(name: string, reason: string) {
     const query = `fieldSelector=involvedObject.name=${name},reason=${reason}`;
     const path = `/api/v1/namespaces/${this.namespace}/events?${query}`;
-    const event = await found(async () => (await this.plane.api.list<{ message: string }>(path)).at(-1), {
-      ...PATIENCE,
-      what: `the Event ${reason} about ${name}`,
-    });
+    const event = await eventually(
+      async () => (await this.plane.api.list<{ message: string }>(path)).at(-1),
+      {
+        ...PATIENCE,
+        what: `the Event ${reason} about ${name}`,
+      },
+    );
     return event.message;
   }
 

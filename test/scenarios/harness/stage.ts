@@ -1,7 +1,7 @@
 import type { ControlPlane, Release } from '../../lab/kube/index.js';
 import { ANNOTATIONS, startController, type Controller, type StandInOptions } from '../../lab/occm/index.js';
 import type { Gateway, LabCloud, Matcher, SimulatedCloud } from '../../lab/openstack/index.js';
-import { eventually, found } from '../../lab/wait.js';
+import { eventually } from '../../lab/wait.js';
 import {
   addressOf,
   allRecords,
@@ -137,7 +137,7 @@ export class Stage {
   /** Waits for the controller only. */
   async provided(name: string) {
     const { team, user } = this;
-    const service = await found(async () => {
+    const service = await eventually(async () => {
       const current = await team.get(name);
       return addressOf(current) && current?.metadata.annotations?.[ANNOTATIONS.id] ? current : undefined;
     }, PATIENCE);

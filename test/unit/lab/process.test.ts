@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { LabProcess, run } from '../../lab/kube/process.js';
+import { expectEventually } from '../../lab/expect.js';
 import { eventually } from '../../lab/wait.js';
 
 const OWNER = `
@@ -19,6 +20,8 @@ test.concurrent.each(['SIGINT', 'SIGKILL'] as const)(
 
     process.kill(-owner.pid!, signal);
 
-    await eventually(async () => expect([await isAlive(), existsSync(directory)]).toEqual([false, false]));
+    await expectEventually(async () =>
+      expect([await isAlive(), existsSync(directory)]).toEqual([false, false]),
+    );
   },
 );
