@@ -8,6 +8,10 @@ export interface Resource {
   name: string;
   description: string;
   address?: string;
+  /** Its further addresses, as on a dual-stack port. */
+  otherAddresses?: readonly string[];
+  /** The subnets that its addresses are on. */
+  subnets?: readonly string[];
   /** Absent where the cloud cannot tag this resource. */
   tags?: readonly string[];
   createdAt?: number;
@@ -16,12 +20,41 @@ export interface Resource {
   revision?: number;
   /** The cloud's own word for an operation in progress, during which it refuses a delete. */
   busy?: string;
+  /** The cloud's own word for the state in which a failed operation has left it. */
+  failed?: string;
   /** The ID of what it is attached to or part of. */
   parent?: string;
   /** The resources that it relies on, as the cloud refers to them: by ID, or by a path. */
   uses?: readonly string[];
   /** A use that `parent` does not show, in words: `a port forwarding`. */
   otherUse?: string;
+  /** The IDs of a pool's members, where they take a read of their own. See `CloudReader.withBackends`. */
+  members?: readonly string[];
+  /** Where a pool sends its traffic. */
+  backends?: readonly Backend[];
+  /** What a security group lets in. */
+  ingressRules?: readonly IngressRule[];
+}
+
+/** One destination of a load balancer's traffic: an address, a server, or both. */
+export interface Backend {
+  address?: string;
+  subnet?: string;
+  /** As the last segment of a Node's providerID gives it. */
+  server?: string;
+  name?: string;
+  port?: number;
+  createdAt?: number;
+}
+
+export interface IngressRule {
+  /** Lower case. Undefined for every protocol. */
+  protocol: string | undefined;
+  /** Undefined for every port. For ICMP, the type and the code. */
+  ports: readonly [from: number, to: number] | undefined;
+  description: string;
+  /** The security group whose ports it admits, if it names one. */
+  remoteGroup: string | undefined;
 }
 
 export interface Search {
@@ -35,7 +68,8 @@ export function searchValues(resource: Resource, field: Search['field']): readon
   if (field === 'tag') return resource.tags ?? [];
   if (field === 'uses') return resource.uses ?? [];
   const value = resource[field];
-  return value === undefined || value === '' ? [] : [value];
+  const others = field === 'address' ? (resource.otherAddresses ?? []) : [];
+  return value === undefined || value === '' ? others : [value, ...others];
 }
 
 /** Where a login can see. A resource is absent only in the scope in which it was found. */
@@ -56,6 +90,10 @@ export interface CloudReader {
   get(kind: string, id: string): Promise<Resource | undefined>;
   /** Exact matches only. A search by ID or address may also find another project's resource. */
   search(search: Search): Promise<Resource[]>;
+  /** The same resource, with `backends` filled in if it has `members`. */
+  withBackends(resource: Resource): Promise<Resource>;
+  /** How far the clock that dates this kind is ahead of ours. Undefined until a reply has told the time. */
+  clockOffset(kind: string): number | undefined;
 }
 
 export type Deletion =
@@ -78,8 +116,11 @@ export interface CloudSession extends CloudReader {
   list(kind: string, onSkipped?: (why: string) => void): Promise<Resource[]>;
   /** The project's quota of public addresses, where the cloud has one. */
   addressQuota?(): Promise<Quota>;
-  /** Takes the next step towards deleting the resource, without waiting for it to go. */
-  delete(resource: Resource): Promise<Deletion>;
+  /**
+   * Takes the next step towards deleting the resource, without waiting for it to go. `isStillJustified` is asked
+   * just before each write leaves the process. If it says no, nothing more is sent and the outcome is `later`.
+   */
+  delete(resource: Resource, isStillJustified?: () => boolean): Promise<Deletion>;
   /** Tag writes succeed when the resource has gone meanwhile. */
   addTag(resource: Resource, tag: string): Promise<void>;
   removeTag(resource: Resource, tag: string): Promise<void>;

@@ -1,9 +1,10 @@
 import type { Dispatcher } from 'undici';
 import type { Clock } from '../support/clock.js';
-import { CloudError, type WriteGate } from './cloud.js';
+import { CloudError, type Deletion, type WriteGate } from './cloud.js';
 import { describeNetworkFailure } from './network-failure.js';
 import type { ProxyChoice } from './proxy.js';
 import { RateLimit } from './rate-limit.js';
+import { RemoteClock } from './remote-clock.js';
 import { Routes, type TlsSettings } from './routes.js';
 
 /** One absurd Retry-After must not stop all work for hours. */
@@ -26,6 +27,10 @@ export interface Request {
   body?: unknown;
   /** A login changes nothing in the cloud. Anything else but a GET must pass the write gate. */
   isLogin?: boolean;
+  /** Asked after the write gate. A no throws, and `unlessWithdrawn` makes an outcome of that. */
+  isStillJustified?: () => boolean;
+  /** Whose clock the reply's `Date` header tells. */
+  service?: string;
 }
 
 export interface Reply {
@@ -38,10 +43,24 @@ export interface Reply {
 export const failed = (request: Pick<Request, 'failure'>, cause: string): CloudError =>
   new CloudError(`${request.failure}: ${cause}`);
 
+const WITHDRAWN = 'the reason to delete it has to be checked again';
+class Withdrawn extends CloudError {}
+
+/** Ends a delete of any number of writes at the first that is no longer justified. */
+export async function unlessWithdrawn(deletion: Promise<Deletion>): Promise<Deletion> {
+  try {
+    return await deletion;
+  } catch (error) {
+    if (error instanceof Withdrawn) return { outcome: 'later', why: WITHDRAWN };
+    throw error;
+  }
+}
+
 /** JSON over HTTP to a cloud. It never retries, and never follows a redirect: that would hand the token on. */
 export class Transport {
   private readonly closing = new AbortController();
   private readonly rateLimit: RateLimit;
+  private readonly clocks = new Map<string, RemoteClock>();
   private routes: Routes;
 
   constructor(
@@ -66,15 +85,21 @@ export class Transport {
     const deadline = clock.sleep(timeout, done.signal).then(() => {
       throw failed(request, `no answer in ${timeout / 1000} s`);
     });
+    const start = clock.monotonic();
     try {
       const reply = await Promise.race([this.exchange(request, done.signal), deadline]);
       this.obeyRetryAfter(reply);
+      this.readDate(request, reply, clock.monotonic() - start);
       return reply;
     } catch (error) {
       throw error instanceof CloudError ? error : failed(request, describeNetworkFailure(error));
     } finally {
       done.abort();
     }
+  }
+
+  clockOffset(service: string): number | undefined {
+    return this.clocks.get(service)?.offset;
   }
 
   useTls(tls: TlsSettings): void {
@@ -95,8 +120,8 @@ export class Transport {
       this.routes.to(url).dispatch(toDispatch(request, url), {
         // Runs once the connection stands, just before the first byte. Connecting can outlast a lease.
         onRequestStart: (controller) => {
-          const refusal = abandoned.aborted ? 'abandoned' : this.refusalOf(request);
-          if (refusal !== undefined) controller.abort(failed(request, refusal));
+          const refusal = abandoned.aborted ? failed(request, 'abandoned') : this.refusalOf(request);
+          if (refusal !== undefined) controller.abort(refusal);
           abandoned.addEventListener('abort', () => controller.abort(failed(request, 'abandoned')));
         },
         onResponseStart: (_, status, headers) => (head = { status, headers }),
@@ -107,8 +132,20 @@ export class Transport {
     });
   }
 
-  private refusalOf({ method, isLogin = false }: Request): string | undefined {
-    return method === 'GET' || isLogin ? undefined : this.options.writeGate();
+  private refusalOf(request: Request): CloudError | undefined {
+    if (request.method === 'GET' || request.isLogin) return undefined;
+    const refusal = this.options.writeGate();
+    if (refusal !== undefined) return failed(request, refusal);
+    return request.isStillJustified?.() === false ? new Withdrawn(WITHDRAWN) : undefined;
+  }
+
+  /** An error page may come from a proxy, which has a clock of its own. */
+  private readDate({ service }: Request, { status, headers }: Reply, took: number): void {
+    if (service === undefined || status >= 300) return;
+    const remote = this.clocks.get(service) ?? new RemoteClock();
+    this.clocks.set(service, remote);
+    const end = this.options.clock.now();
+    remote.observe(headers.date, end - took, end);
   }
 
   private obeyRetryAfter({ status, headers }: Reply): void {

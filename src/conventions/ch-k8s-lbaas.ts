@@ -115,7 +115,7 @@ function suspects({ resources, services }: Scene, { exclusiveSubnets, cleanupPer
   );
 
   const pooled = (resource: Resource, port: Resource): Suspect => {
-    const { uses: subnets = [] } = port;
+    const { subnets = [] } = port;
     const isExclusive = subnets.length > 0 && subnets.every((id) => exclusiveSubnets.includes(id));
     const addresses = addressesOn(port.id);
     return {

@@ -19,5 +19,7 @@ export async function takeSnapshot(session: CloudSession, kinds: readonly string
     scope: session.scope,
     get: (kind, id) => Promise.resolve(index.get(keyOf({ kind, field: 'id', value: id }))[0]),
     search: (search) => Promise.resolve([...index.get(keyOf(search))]),
+    withBackends: (resource) => session.withBackends(resource),
+    clockOffset: (kind) => session.clockOffset(kind),
   };
 }

@@ -19,11 +19,14 @@ export function measured(cloud: Cloud, { cloudCalls, deletions }: Metrics): Clou
     addressQuota: session.addressQuota?.bind(session),
     get: (kind, id) => count('get', session.get(kind, id)),
     search: (search) => count('search', session.search(search)),
+    // Mostly answered from memory, so counting it would hide a failing cloud among successes.
+    withBackends: (resource) => session.withBackends(resource),
+    clockOffset: (kind) => session.clockOffset(kind),
     list: (kind, onSkipped) => count('list', session.list(kind, onSkipped)),
     addTag: (resource, tag) => count('tag', session.addTag(resource, tag)),
     removeTag: (resource, tag) => count('untag', session.removeTag(resource, tag)),
-    async delete(resource) {
-      const deletion = await count('delete', session.delete(resource));
+    async delete(resource, isStillJustified) {
+      const deletion = await count('delete', session.delete(resource, isStillJustified));
       if (deletion.outcome === 'requested') deletions.inc({ kind: resource.kind });
       return deletion;
     },

@@ -11,7 +11,10 @@ export interface Call {
   project: string;
   /** From the project down, with any query. */
   path: string;
+  isStillJustified?: () => boolean;
 }
+
+const SERVICE = 'Compute';
 
 const about = ({ task }: Call): { failure: string } => ({ failure: `Compute: cannot ${task}` });
 
@@ -35,10 +38,16 @@ export class ComputeApi {
     const reply = await this.transport.send({
       ...about(call),
       method: call.method,
+      service: SERVICE,
+      isStillJustified: call.isStillJustified,
       url: `${this.endpoint}/projects/${call.project}/${call.path}`,
       headers: { authorization: `Bearer ${token}` },
     });
     if (reply.status === 401) this.tokens.discard();
     return reply;
+  }
+
+  clockOffset(): number | undefined {
+    return this.transport.clockOffset(SERVICE);
   }
 }

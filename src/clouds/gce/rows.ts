@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { oneLine } from '../../support/text.js';
 import type { Resource } from '../cloud.js';
 import { parseUrl } from './collections.js';
-import { idOf, LABELLED, linkTo, locate } from './kinds.js';
+import { idOf, LABELLED, linkTo, locate, TARGET_POOL } from './kinds.js';
 
 const Link = z
   .string()
@@ -23,6 +23,7 @@ const RowSchema = z.object({
   backendService: Link.optional(),
   backupPool: Link.optional(),
   healthChecks: z.array(Link).default([]),
+  instances: z.array(Link).default([]),
   users: z.array(z.string()).default([]),
 });
 
@@ -47,6 +48,10 @@ export function toResource(raw: unknown, kind: string, project: string): Resourc
     tags: LABELLED.has(kind) ? Object.keys(row.labels ?? {}) : undefined,
     createdAt: row.creationTimestamp,
     uses: links.flatMap((link) => (link ? linkTo(link) : [])),
+    backends:
+      kind === TARGET_POOL
+        ? row.instances.map((instance) => ({ server: instance.name, createdAt: row.creationTimestamp }))
+        : undefined,
     otherUse: stranger && `${oneLine(stranger.split('/').slice(-2).join('/'), 100)} uses it`,
   };
 }

@@ -9,6 +9,7 @@ import {
   type Scope,
   type Search,
 } from '../cloud.js';
+import { unlessWithdrawn } from '../transport.js';
 import { callFailed, unexpected, type Call, type ComputeApi } from './api.js';
 import { collectionOf, pathOf } from './collections.js';
 import { FIREWALL, followLink, GLOBAL, LABELLED, locate, type Location } from './kinds.js';
@@ -64,6 +65,14 @@ export class GceSession implements CloudSession {
     return resources.filter((resource) => searchValues(resource, field).includes(value));
   }
 
+  withBackends(resource: Resource): Promise<Resource> {
+    return Promise.resolve(resource);
+  }
+
+  clockOffset(): number | undefined {
+    return this.api.clockOffset();
+  }
+
   async list(kind: string, onSkipped?: (why: string) => void): Promise<Resource[]> {
     const { resources, oddRows } = await this.fetch(kind);
     if (oddRows.length > 0) {
@@ -73,7 +82,7 @@ export class GceSession implements CloudSession {
     return resources;
   }
 
-  async delete(resource: Resource): Promise<Deletion> {
+  async delete(resource: Resource, isStillJustified?: () => boolean): Promise<Deletion> {
     const location = locationOf(resource);
     const call: DeleteCall = { ...this.about(location, 'delete'), method: 'DELETE', place: location.place };
     if (resource.project !== this.scope.project) throw callFailed(call, 'it is in another project');
@@ -85,9 +94,7 @@ export class GceSession implements CloudSession {
     if (!current) return { outcome: 'requested' };
     if (current.id !== resource.id) return { outcome: 'later', why: 'it was replaced after it was read' };
 
-    const reply = await this.api.send(call);
-    if (isOwnNotFound(reply, call.path)) return { outcome: 'requested' };
-    return postponement(problemsOf(reply)) ?? this.operations.begin(resource.id, call, reply);
+    return unlessWithdrawn(this.sendDelete(resource.id, { ...call, isStillJustified }));
   }
 
   addTag(resource: Resource, tag: string): Promise<void> {
@@ -96,6 +103,12 @@ export class GceSession implements CloudSession {
 
   removeTag(resource: Resource, tag: string): Promise<void> {
     return refuseLabel(resource, `--remove-labels=${tag}`);
+  }
+
+  private async sendDelete(id: string, call: DeleteCall): Promise<Deletion> {
+    const reply = await this.api.send(call);
+    if (isOwnNotFound(reply, call.path)) return { outcome: 'requested' };
+    return postponement(problemsOf(reply)) ?? this.operations.begin(id, call, reply);
   }
 
   /** Whatever bears the name now. */

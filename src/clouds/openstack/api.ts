@@ -7,4 +7,5 @@ export interface Api {
   send: Send;
   scope: Scope;
   collections: Collections;
+  clockOffset: (service: string) => number | undefined;
 }

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { CloudError, type Resource, type Search } from '../cloud.js';
-import { FLOATING_IP, LISTENER, LOAD_BALANCER, PORT, SECURITY_GROUP } from './kinds.js';
+import { FLOATING_IP, LISTENER, LOAD_BALANCER, POOL, PORT, SECURITY_GROUP } from './kinds.js';
 import { neutronNotFound, octaviaNotFound, type NotFoundTest } from './replies.js';
 import * as rows from './rows.js';
 
@@ -30,6 +30,8 @@ export interface Endpoints {
   loadBalancing: LoadBalancing | { missing: string };
 }
 
+export const LOAD_BALANCING_KINDS = [LOAD_BALANCER, LISTENER, POOL];
+
 const COMMON_FILTERS = { id: 'id', description: 'description', tag: 'tags' };
 const NAMED_FILTERS = { ...COMMON_FILTERS, name: 'name' };
 
@@ -49,7 +51,7 @@ export class Collections {
         return {
           ...this.network(kind, 'port', 'PortNotFound'),
           schema: rows.PortRow,
-          filters: { ...NAMED_FILTERS, parent: 'device_id' },
+          filters: { ...NAMED_FILTERS, parent: 'device_id', address: 'fixed_ips', uses: 'security_groups' },
         };
       case SECURITY_GROUP:
         return {
@@ -61,7 +63,7 @@ export class Collections {
         return {
           ...this.loadBalancing(kind, 'loadbalancer', 'Load Balancer'),
           schema: rows.LoadBalancerRow,
-          filters: { ...NAMED_FILTERS, address: 'vip_address' },
+          filters: { ...NAMED_FILTERS, address: 'vip_address', uses: 'vip_port_id' },
         };
       case LISTENER:
         return {
@@ -69,17 +71,29 @@ export class Collections {
           schema: rows.ListenerRow,
           filters: { ...NAMED_FILTERS, parent: 'loadbalancer_id' },
         };
+      case POOL:
+        return {
+          ...this.loadBalancing(kind, 'pool', 'Pool'),
+          schema: rows.PoolRow,
+          filters: { ...NAMED_FILTERS, parent: 'loadbalancer_id' },
+        };
       default:
         throw new CloudError(`OpenStack has no resources of the kind "${kind}"`);
     }
+  }
+
+  serviceOf(kind: string): Collection['service'] {
+    const { loadBalancing } = this.endpoints;
+    const isInNeutron = 'api' in loadBalancing && loadBalancing.api === 'neutron-lbaas';
+    return LOAD_BALANCING_KINDS.includes(kind) && !isInNeutron ? 'Octavia' : 'Neutron';
   }
 
   quotaUrl(project: string): string {
     return `${this.endpoints.neutron}/quotas/${encodeURIComponent(project)}/details`;
   }
 
-  pools(): Collection<rows.PoolRow> {
-    return { ...this.loadBalancing('pool', 'pool', 'Pool'), schema: rows.PoolRow, filters: {} };
+  poolLinks(): Collection<rows.PoolLinksRow> {
+    return { ...this.of(POOL), schema: rows.PoolLinksRow };
   }
 
   monitors(): Collection<unknown> {

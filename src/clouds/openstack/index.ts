@@ -6,6 +6,7 @@ import { Transport, type TransportOptions } from '../transport.js';
 import { LiveConfig } from './config/live.js';
 import type { ConfigLocation } from './config/load.js';
 import { Logins } from './logins.js';
+import { Members } from './members.js';
 
 export interface OpenStackOptions extends ConfigLocation, TransportOptions {
   log: Logger;
@@ -20,7 +21,7 @@ function assemble(options: OpenStackOptions): Cloud {
   const { env, clock, log } = options;
   const config = new LiveConfig(options, clock, log);
   const transport = new Transport(options, proxyFromEnvironment(env), config.current.tls);
-  const dependencies = { transport, portLock: new KeyedLock(), clock, log };
+  const dependencies = { transport, portLock: new KeyedLock(), members: new Members(), clock, log };
   let logins = new Logins(config.current, dependencies);
 
   return {

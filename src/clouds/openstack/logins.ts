@@ -7,6 +7,7 @@ import { Collections } from './collections.js';
 import type { Config } from './config/load.js';
 import { discover } from './discovery.js';
 import { fetchToken } from './keystone.js';
+import type { Members } from './members.js';
 import type { Send } from './rest.js';
 import { OpenStackSession } from './session.js';
 
@@ -24,6 +25,7 @@ const backoff = (attempt: number, longest = LONGEST_BACKOFF): number =>
 export interface Dependencies {
   transport: Transport;
   portLock: KeyedLock;
+  members: Members;
   clock: Clock;
   log: Logger;
 }
@@ -78,7 +80,7 @@ export class Logins {
   }
 
   private async logIn(): Promise<Login> {
-    const { transport, portLock, clock, log } = this.dependencies;
+    const { transport, portLock, members, clock, log } = this.dependencies;
     const token = await fetchToken(transport, this.config, clock);
     const startedAt = this.now();
     const send = this.sender(token.secret);
@@ -90,8 +92,14 @@ export class Logins {
     const longest = scope.api === 'neutron-lbaas' ? LONGEST_LEGACY_RECHECK : LONGEST_BACKOFF;
     const recheck = scope.api === 'octavia' ? Infinity : backoff(this.inARow.withoutOctavia, longest);
     const useful = Math.max(token.lifetime - RENEWAL_MARGIN, token.lifetime / 2, FIRST_BACKOFF);
+    const api = {
+      send,
+      scope,
+      collections: new Collections(endpoints),
+      clockOffset: transport.clockOffset.bind(transport),
+    };
     return {
-      session: new OpenStackSession({ send, scope, collections: new Collections(endpoints) }, portLock, log),
+      session: new OpenStackSession(api, portLock, members, log),
       send,
       startedAt,
       renewAt: startedAt + Math.min(useful, recheck),

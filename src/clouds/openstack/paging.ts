@@ -42,7 +42,8 @@ export async function fetchRows<Item>(
     const query = new URLSearchParams([...filters, ['limit', String(PAGE_SIZE)]]);
     if (previous !== undefined) query.set('marker', previous);
     const url = `${location.url}?${query.toString()}`;
-    const page = await fetchPage(send, { failure, method: 'GET', url }, `${location.key}s`);
+    const request: Request = { failure, method: 'GET', url, service: location.service };
+    const page = await fetchPage(send, request, `${location.key}s`);
 
     for (const row of page.rows) items.set(idOf(row) ?? Symbol(), isDeleted(row) ? undefined : read(row));
     // A short page with a next link is the server's own limit. A longer one means that it does not page.

@@ -18,11 +18,15 @@ const CONFLICTS: Partial<Record<string, string>> = {
 };
 
 /** The start of a request about one row. */
-export function about(location: Location, id: string, verb: string): Pick<Request, 'failure' | 'url'> {
+export function about(
+  location: Location,
+  id: string,
+  verb: string,
+): Pick<Request, 'failure' | 'url' | 'service'> {
   const failure = `${location.service}: cannot ${verb} ${location.kind} ${oneLine(id, 64)}`;
   // An empty ID or `..` would address another path, and Neutron reads `.json` as a format.
   if (!/^[\w-]{1,255}$/.test(id)) throw failed({ failure }, 'that is not an ID');
-  return { failure, url: `${location.url}/${id}` };
+  return { failure, url: `${location.url}/${id}`, service: location.service };
 }
 
 /** Neutron ignores the header in any other form. */

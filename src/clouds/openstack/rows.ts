@@ -1,7 +1,7 @@
 /** Only the fields that the rules need. A field may be missing, but one that is there must be readable. */
 import { z } from 'zod';
-import type { Resource } from '../cloud.js';
-import { FLOATING_IP, LISTENER, LOAD_BALANCER, PORT, SECURITY_GROUP } from './kinds.js';
+import type { Backend, IngressRule, Resource } from '../cloud.js';
+import { FLOATING_IP, LISTENER, LOAD_BALANCER, POOL, PORT, SECURITY_GROUP } from './kinds.js';
 import { TimestampSchema } from './timestamp.js';
 
 const Id = z.string().min(1);
@@ -59,47 +59,117 @@ export const FloatingIpRow = CommonRow.safeExtend({
   otherUse: !row.port_id && (row.port_forwardings?.length || row.router_id) ? 'a port forwarding' : undefined,
 }));
 
-export const LoadBalancerRow = CommonRow.safeExtend({ vip_address: Text, vip_port_id: Text }).transform(
-  (row): Resource => ({
-    ...common(LOAD_BALANCER, row),
-    address: row.vip_address || undefined,
-    uses: row.vip_port_id ? [row.vip_port_id] : [],
-  }),
-);
+export const LoadBalancerRow = CommonRow.safeExtend({
+  vip_address: Text,
+  vip_port_id: Text,
+  vip_subnet_id: Text,
+}).transform((row): Resource => ({
+  ...common(LOAD_BALANCER, row),
+  address: row.vip_address || undefined,
+  uses: row.vip_port_id ? [row.vip_port_id] : [],
+  subnets: row.vip_subnet_id ? [row.vip_subnet_id] : [],
+  failed: row.provisioning_status === 'ERROR' ? 'ERROR' : undefined,
+}));
 
 export const ListenerRow = CommonRow.safeExtend({
   loadbalancers: References.nullish(),
   loadbalancer_id: Text,
   default_pool_id: Text,
+  l7policies: z.array(z.unknown()).nullish(),
 })
   .transform((row): Resource => ({
     ...common(LISTENER, row),
     parent: row.loadbalancers?.[0] ?? row.loadbalancer_id ?? undefined,
     uses: row.default_pool_id ? [row.default_pool_id] : [],
+    otherUse: row.l7policies?.length ? 'an L7 policy' : undefined,
   }))
   .refine((listener) => listener.parent !== undefined, { path: ['loadbalancers'] });
+
+export const PoolRow = CommonRow.safeExtend({
+  loadbalancers: References.nullish(),
+  loadbalancer_id: Text,
+  members: References.nullish(),
+}).transform((row): Resource => ({
+  ...common(POOL, row),
+  parent: row.loadbalancers?.[0] ?? row.loadbalancer_id ?? undefined,
+  members: row.members ?? undefined,
+}));
+
+export const MemberRow = z
+  .object({
+    id: Id,
+    address: Id,
+    subnet_id: Text,
+    name: Text,
+    protocol_port: z.int().nullish(),
+    created_at: TimestampSchema.nullish(),
+  })
+  .transform((row): { id: string; backend: Backend } => ({
+    id: row.id,
+    backend: {
+      address: row.address,
+      subnet: row.subnet_id || undefined,
+      name: row.name ?? '',
+      port: row.protocol_port ?? undefined,
+      createdAt: row.created_at ?? undefined,
+    },
+  }));
+export type MemberRow = z.infer<typeof MemberRow>;
 
 export const PortRow = CommonRow.safeExtend({
   device_id: Text,
   fixed_ips: z.array(z.object({ subnet_id: Text, ip_address: Text })).nullish(),
-}).transform((row): Resource => ({
-  ...common(PORT, row),
-  address: row.fixed_ips?.[0]?.ip_address || undefined,
-  uses: row.fixed_ips?.flatMap(({ subnet_id }) => subnet_id || []),
-  parent: row.device_id || undefined,
-}));
+  security_groups: References.nullish(),
+}).transform((row): Resource => {
+  const [address, ...others] = row.fixed_ips?.flatMap(({ ip_address }) => ip_address || []) ?? [];
+  return {
+    ...common(PORT, row),
+    address,
+    otherAddresses: others.length > 0 ? others : undefined,
+    subnets: row.fixed_ips?.flatMap(({ subnet_id }) => subnet_id || []),
+    uses: row.security_groups ?? undefined,
+    parent: row.device_id || undefined,
+  };
+});
 
-export const SecurityGroupRow = CommonRow.transform((row) => common(SECURITY_GROUP, row));
+const RuleRow = z.object({
+  direction: z.enum(['ingress', 'egress']),
+  protocol: z.union([z.string(), z.int().transform(String)]).nullish(),
+  port_range_min: z.int().nullish(),
+  port_range_max: z.int().nullish(),
+  description: Text,
+  remote_group_id: Text,
+});
+
+function toIngressRule(row: z.infer<typeof RuleRow>): IngressRule {
+  const from = row.port_range_min ?? undefined;
+  return {
+    protocol: row.protocol?.toLowerCase() || undefined,
+    // Only an ICMP rule can have one without the other, and the controller leaves out a code of 0.
+    ports: from === undefined ? undefined : [from, row.port_range_max ?? 0],
+    description: row.description ?? '',
+    remoteGroup: row.remote_group_id || undefined,
+  };
+}
+
+export const SecurityGroupRow = CommonRow.safeExtend({
+  security_group_rules: z.array(RuleRow).nullish(),
+}).transform((row): Resource => ({
+  ...common(SECURITY_GROUP, row),
+  ingressRules: row.security_group_rules
+    ?.filter(({ direction }) => direction === 'ingress')
+    .map(toIngressRule),
+}));
 
 export const ChildrenRow = z.object({ listeners: References.nullish(), pools: References.nullish() });
 
-export const PoolRow = z.object({
+export const PoolLinksRow = z.object({
   id: Id,
   listeners: References.nullish(),
   loadbalancers: References.nullish(),
   healthmonitor_id: Text,
 });
-export type PoolRow = z.infer<typeof PoolRow>;
+export type PoolLinksRow = z.infer<typeof PoolLinksRow>;
 
 export const PortGroupsRow = OwnedRow.extend({
   id: Id,

@@ -2,13 +2,15 @@ import { z } from 'zod';
 import { searchValues, type Resource, type Search } from '../cloud.js';
 import { failed } from '../transport.js';
 import type { Collection } from './collections.js';
-import { LISTENER } from './kinds.js';
 import { fetchRows, FilterRefused, type Query } from './paging.js';
 import { oddField, type Send } from './rest.js';
 import { OwnedRow, projectOf, References } from './rows.js';
 
 /** Nothing longer can be stored, and a URL that carries it may be refused. */
 const LONGEST_VALUE = 255;
+
+/** An older API refuses these, and is then asked for every row. */
+const NEWER_FILTERS = ['tags', 'security_groups'];
 
 const ValuesSchema = z.union([
   References,
@@ -31,7 +33,7 @@ export async function searchRows(
 
   const project = field === 'id' || field === 'address' ? undefined : ownProject;
   const scope: Query = project === undefined ? [] : [[collection.projectFilter, project]];
-  const rowKey = collection.kind === LISTENER && field === 'parent' ? 'loadbalancers' : filter;
+  const rowKey = filter === 'loadbalancer_id' ? 'loadbalancers' : filter;
   const fetchMatches = (filters: Query): Promise<Resource[]> =>
     fetchRows(send, collection, [...scope, ...filters], (row) => {
       if (project !== undefined && !mayBelongTo(row, project)) return undefined;
@@ -40,20 +42,15 @@ export async function searchRows(
       if (!mayHave(row, rowKey, value)) return undefined;
       throw failed(operation, `a possible match has an unreadable ${oddField(parsed.error)}`);
     });
-  return field === 'tag' ? fetchTagged(fetchMatches, value) : fetchMatches([[filter, value]]);
-}
 
-/** Goes without the filter where it cannot work: a comma splits it, and an API from before tags refuses it. */
-async function fetchTagged(
-  fetchMatches: (filters: Query) => Promise<Resource[]>,
-  tag: string,
-): Promise<Resource[]> {
+  // A comma would split the tag in two.
+  if (field === 'tag' && value.includes(',')) return fetchMatches([]);
   try {
-    if (!tag.includes(',')) return await fetchMatches([['tags', tag]]);
+    return await fetchMatches([[filter, filter === 'fixed_ips' ? `ip_address=${value}` : value]]);
   } catch (error) {
-    if (!(error instanceof FilterRefused)) throw error;
+    if (error instanceof FilterRefused && NEWER_FILTERS.includes(filter)) return fetchMatches([]);
+    throw error;
   }
-  return fetchMatches([]);
 }
 
 /** False only if the row plainly names another project. */

@@ -9,11 +9,13 @@ import {
   type Search,
 } from '../cloud.js';
 import type { KeyedLock } from '../keyed-lock.js';
+import { unlessWithdrawn } from '../transport.js';
 import type { Api } from './api.js';
-import type { Collection } from './collections.js';
+import { LOAD_BALANCING_KINDS, type Collection } from './collections.js';
 import { deleteListener, deleteLoadBalancer } from './delete-load-balancer.js';
 import { deleteSecurityGroup } from './delete-security-group.js';
-import { LISTENER, LOAD_BALANCER, SECURITY_GROUP } from './kinds.js';
+import { LISTENER, LOAD_BALANCER, POOL, SECURITY_GROUP } from './kinds.js';
+import type { Members } from './members.js';
 import { fetchRows, idOf } from './paging.js';
 import { readAddressQuota } from './quota.js';
 import { deleteRow, getRow, later, oddField } from './rest.js';
@@ -26,6 +28,7 @@ export class OpenStackSession implements CloudSession {
   constructor(
     private readonly api: Api,
     private readonly portLock: KeyedLock,
+    private readonly members: Members,
     private readonly log: Logger,
   ) {
     this.scope = api.scope;
@@ -36,43 +39,48 @@ export class OpenStackSession implements CloudSession {
   }
 
   async search(search: Search): Promise<Resource[]> {
-    const isUntaggable =
-      this.scope.api === 'neutron-lbaas' && [LOAD_BALANCER, LISTENER].includes(search.kind);
+    const isUntaggable = this.scope.api === 'neutron-lbaas' && LOAD_BALANCING_KINDS.includes(search.kind);
     if (isUntaggable && search.field === 'tag' && search.value !== '') return [];
     return searchRows(this.api.send, this.api.collections.of(search.kind), search, this.scope.project);
+  }
+
+  async withBackends(resource: Resource): Promise<Resource> {
+    if (resource.kind !== POOL) return resource;
+    return { ...resource, backends: await this.members.backendsOf(this.api, resource) };
+  }
+
+  clockOffset(kind: string): number | undefined {
+    return this.api.clockOffset(this.api.collections.serviceOf(kind));
   }
 
   async list(kind: string, onSkipped?: (why: string) => void): Promise<Resource[]> {
     const collection = this.api.collections.of(kind);
     const { project } = this.scope;
-    return fetchRows(this.api.send, collection, [[collection.projectFilter, project]], (row) => {
-      if (!mayBelongTo(row, project)) return undefined;
-      const parsed = collection.schema.safeParse(row);
-      if (parsed.success) return parsed.data;
-      const [id, field] = [idOf(row), oddField(parsed.error)];
-      this.log.warn({ kind, id, field }, 'skipped an unreadable row');
-      onSkipped?.(`${collection.service}: the ${field} of ${kind} ${id ?? 'without an ID'} is unreadable`);
-      return undefined;
-    });
+    const resources = await fetchRows(
+      this.api.send,
+      collection,
+      [[collection.projectFilter, project]],
+      (row) => {
+        if (!mayBelongTo(row, project)) return undefined;
+        const parsed = collection.schema.safeParse(row);
+        if (parsed.success) return parsed.data;
+        const [id, field] = [idOf(row), oddField(parsed.error)];
+        this.log.warn({ kind, id, field }, 'skipped an unreadable row');
+        onSkipped?.(`${collection.service}: the ${field} of ${kind} ${id ?? 'without an ID'} is unreadable`);
+        return undefined;
+      },
+    );
+    if (kind === POOL) this.members.forgetAllBut(resources);
+    return resources;
   }
 
   addressQuota(): Promise<Quota> {
     return readAddressQuota(this.api);
   }
 
-  async delete(resource: Resource): Promise<Deletion> {
-    const collection = this.writable(resource);
-    if (resource.busy !== undefined) return later(`it is ${resource.busy}`);
-    switch (resource.kind) {
-      case LOAD_BALANCER:
-        return deleteLoadBalancer(this.api, resource);
-      case LISTENER:
-        return deleteListener(this.api, resource);
-      case SECURITY_GROUP:
-        return deleteSecurityGroup(this.api, resource, this.portLock);
-      default:
-        return deleteRow(this.api.send, collection, resource);
-    }
+  delete(resource: Resource, isStillJustified?: () => boolean): Promise<Deletion> {
+    const api: Api = { ...this.api, send: (request) => this.api.send({ ...request, isStillJustified }) };
+    return unlessWithdrawn(this.takeNextStep(api, resource));
   }
 
   async addTag(resource: Resource, tag: string): Promise<void> {
@@ -81,6 +89,21 @@ export class OpenStackSession implements CloudSession {
 
   async removeTag(resource: Resource, tag: string): Promise<void> {
     await writeTag(this.api.send, this.writable(resource), resource.id, 'untag', tag);
+  }
+
+  private async takeNextStep(api: Api, resource: Resource): Promise<Deletion> {
+    const collection = this.writable(resource);
+    if (resource.busy !== undefined) return later(`it is ${resource.busy}`);
+    switch (resource.kind) {
+      case LOAD_BALANCER:
+        return deleteLoadBalancer(api, resource);
+      case LISTENER:
+        return deleteListener(api, resource);
+      case SECURITY_GROUP:
+        return deleteSecurityGroup(api, resource, this.portLock);
+      default:
+        return deleteRow(api.send, collection, resource);
+    }
   }
 
   /** An admin's token would let a write to another project through. */

@@ -42,7 +42,7 @@ class Rule<Action> implements Injection {
 }
 
 const FORWARDED_HEADERS = ['accept', 'content-type', 'if-match', 'x-auth-token', 'x-subject-token'];
-const RETURNED_HEADERS = ['content-type', 'retry-after', 'www-authenticate', 'x-subject-token'];
+const RETURNED_HEADERS = ['content-type', 'date', 'retry-after', 'www-authenticate', 'x-subject-token'];
 
 /**
  * One actor's way into a cloud, simulated or real: a reverse proxy that logs the actor's calls and
