@@ -1,7 +1,14 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ControlPlane, Release, scratchDirectory, type Replica, type Values } from '../lab/kube/index.js';
-import { startSimulatedCloud, type SimulatorOptions } from '../lab/openstack/index.js';
+import {
+  ControlPlane,
+  registerNode,
+  Release,
+  scratchDirectory,
+  type Replica,
+  type Values,
+} from '../lab/kube/index.js';
+import { NODE, startSimulatedCloud, type SimulatorOptions } from '../lab/openstack/index.js';
 import { renderCloudConf } from '../lab/openstack/cloud-conf.js';
 
 export const CLUSTER_NAME = 'bench';
@@ -60,6 +67,7 @@ async function start(values: Values, simulator: Partial<SimulatorOptions>, direc
     ControlPlane.start({ apiServerArgs }),
     startSimulatedCloud(simulator),
   ]);
+  await registerNode(plane.api, NODE);
   const mooring = await Release.install(plane, {
     cloudConfig: renderCloudConf(cloud),
     values: { clusterName: CLUSTER_NAME, shutdownDelay: '0s', ...values },

@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { ANNOTATIONS } from '../lab/occm/index.js';
+import { ANNOTATIONS, listenersFor } from '../lab/occm/index.js';
+import { NODE } from '../lab/openstack/index.js';
 import { eventually } from '../lab/wait.js';
 import {
   manifest,
@@ -24,7 +25,7 @@ function provision({ plane, cloud }: Rig, team: Team) {
     const path = team.path(service);
     await team.create(service, { spec: { allocateLoadBalancerNodePorts: false } });
     const mark = `kube_service_${CLUSTER_NAME}_${team.namespace}_${service}`;
-    const listeners = [{ name: `listener_0_${mark}`, protocol: 'TCP', protocol_port: 80, tags: [mark] }];
+    const listeners = listenersFor(mark, [NODE], user.placement.subnetId);
     const { id, vip_port_id } = await user.requestLoadBalancer({ name: mark, tags: [mark], listeners });
     const description = `Floating IP for Kubernetes external service ${team.namespace}/${service} from cluster ${CLUSTER_NAME}`;
     const { floating_ip_address: ip } = await user.createFloatingIp({ description, port_id: vip_port_id });

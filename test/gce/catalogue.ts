@@ -253,6 +253,7 @@ export const gceEdgeCases: GceScenario[] = [
       await stage.changeClusterId();
       await stage.judge.want(...stage.rows(NODE_CHECK_AND_FIREWALL));
       await stage.deleteUnattended('web');
+      stage.judge.expectUnverified(service);
       expect(await stage.team.event('web', 'Unverified')).toContain(`k8s-${FIRST_ID}-node`);
     },
   },

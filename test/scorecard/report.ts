@@ -90,7 +90,7 @@ export function failings(result: Result): string[] {
   return [
     ...result.leaked.map(({ kind, mark }) => `leaked ${kind} "${mark}"`),
     ...result.wronglyDeleted.map(({ kind, mark, by }) => `${by} deleted ${kind} "${mark}"`),
-    ...result.stuck.map((name) => `Service ${name} is stuck`),
+    ...result.stuck.map((what) => `${what} is stuck`),
     ...result.outlivedService.map(({ kind, mark }) => `${kind} "${mark}" outlived its Service`),
   ];
 }

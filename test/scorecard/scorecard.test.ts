@@ -1,7 +1,11 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { startSimulator } from '../gce/support/client.js';
+import { GceStage } from '../gce/support/stage.js';
 import { run } from '../lab/kube/index.js';
+import { eventually } from '../lab/wait.js';
+import { FINALIZER, RECORDS } from '../scenarios/harness/cluster.js';
 import { Lab } from '../scenarios/harness/lab.js';
-import { PERFECT, type Scenario } from '../scenarios/harness/scenario.js';
+import { PERFECT, type Scenario, type Score } from '../scenarios/harness/scenario.js';
 import { loadCatalogue } from './catalogue.js';
 import { asJson, asMarkdown, asText, passes, type Result, type Row } from './report.js';
 
@@ -52,7 +56,7 @@ describe('the judge', () => {
       await team.create('web', { finalizers: ['example.com/never'] });
       await team.delete('web');
     });
-    expect(score).toEqual({ ...PERFECT, stuck: ['web'] });
+    expect(score).toEqual({ ...PERFECT, stuck: ['Service web'] });
   });
 
   test('reports what outlived its Service, even though it went later', async () => {
@@ -68,6 +72,48 @@ describe('the judge', () => {
       expect.arrayContaining(['load balancer', 'floating IP', 'security group']),
     );
     expect(lab.lastStripped).toBe(true);
+  });
+});
+
+describe('the judge, of records', () => {
+  let lab: Lab;
+  beforeAll(async () => void (lab = await Lab.start()));
+  afterAll(() => lab?.stop());
+
+  test('counts each that never comes to rest as stuck, on either cloud', async () => {
+    const simulator = await startSimulator();
+    let onGce: Score | undefined;
+    const play: Scenario['play'] = async (stage) => {
+      const { team, plane, judge } = stage;
+      const phases = {
+        live: 'Active',
+        orphaned: 'Active',
+        deleting: 'Deleting',
+        settling: 'Settling',
+        unexpected: 'Unverified',
+        expected: 'Unverified',
+      };
+      const services = await Promise.all(Object.keys(phases).map((name) => team.create(name)));
+      for (const service of services) await eventually(() => team.record(service));
+      await stage.stopMooring();
+      for (const [index, [name, phase]] of Object.entries(phases).entries()) {
+        await plane.api.patch(`${RECORDS}/${services[index].metadata.uid}`, { status: { phase } });
+        if (name === 'expected') judge.expectUnverified(services[index]);
+        if (name === 'live') continue;
+        await team.delete(name);
+        await team.removeFinalizer(name, FINALIZER);
+      }
+      onGce = await (await GceStage.within(stage, { plane, simulator })).score();
+    };
+    const onOpenStack = await lab.play({ name: 'a trial', play }, { withMooring: true });
+    for (const score of [onOpenStack, onGce]) {
+      expect(score?.stuck.toSorted()).toEqual([
+        'the Active record of orphaned',
+        'the Deleting record of deleting',
+        'the Settling record of settling',
+        'the Unverified record of unexpected',
+      ]);
+    }
   });
 });
 
@@ -91,7 +137,7 @@ describe('the report', () => {
   test.each<[Result, string]>([
     [leaky, 'leaked port "vip"'],
     [{ ...PERFECT, wronglyDeleted: [{ ...item, by: 'Mooring' }] }, 'Mooring deleted port "vip"'],
-    [{ ...PERFECT, stuck: ['web'] }, 'Service web is stuck'],
+    [{ ...PERFECT, stuck: ['Service web'] }, 'Service web is stuck'],
     [{ ...PERFECT, outlivedService: [item] }, 'port "vip" outlived its Service'],
     [{ error: 'broke off' }, 'broke off'],
   ])('fails, and says why: %#', (result, why) => {

@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import type { Report } from '../../src/sweep/report.js';
 import { start } from '../cli/program.js';
 import type { ControlPlane } from '../lab/kube/index.js';
-import type { CloudClient, Gateway } from '../lab/openstack/index.js';
+import { listenersFor } from '../lab/occm/index.js';
+import type { CloudClient, Gateway, Server } from '../lab/openstack/index.js';
 
 export const DELETE = ['--delete', '--yes', '--min-age=0'];
 export const DELETE_UNTAGGED = [...DELETE, '--include-untagged'];
@@ -47,6 +48,8 @@ export interface Marks {
   cluster?: string;
   /** Mooring has tagged it for this cluster. */
   clusterId?: string;
+  /** Gives a load balancer a listener and a pool, with these as its members. Needs Octavia. */
+  members?: Server[];
 }
 
 /** An address as the cloud controller makes it. */
@@ -60,10 +63,11 @@ export async function markedAddress(user: CloudClient, marks: Marks, port_id?: s
 
 /** A load balancer with its address, as the cloud controller makes them. */
 export async function markedBalancer(user: CloudClient, marks: Marks, sharers: string[] = []) {
-  const { service, cluster = 'prod', clusterId } = marks;
+  const { service, cluster = 'prod', clusterId, members } = marks;
   const name = `kube_service_${cluster}_${service.replace('/', '_')}`;
   const tags = (await user.hasOctavia()) ? { tags: [name, ...sharers] } : {};
-  const balancer = await user.createLoadBalancer({ name, ...tags });
+  const listeners = members && listenersFor(name, members, user.placement.subnetId);
+  const balancer = await user.createLoadBalancer({ name, ...tags, listeners });
   if (clusterId) await user.ports.addTag(balancer.vip_port_id, `mooring-cluster-${clusterId}`);
   return { balancer, address: await markedAddress(user, marks, balancer.vip_port_id) };
 }

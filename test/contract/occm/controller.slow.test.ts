@@ -1,7 +1,9 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { expectEventually } from '../../lab/expect.js';
+import { setNodes } from '../../lab/kube/index.js';
 import { ANNOTATIONS, CLEANUP_FINALIZER } from '../../lab/occm/index.js';
 import type { Service } from '../../lab/occm/stand-in/service.js';
-import { isWrite } from '../../lab/openstack/index.js';
+import { boot, isWrite, NODE, server } from '../../lab/openstack/index.js';
 import { eventually } from '../../lab/wait.js';
 import { cloud, demo } from '../cloud-under-test.js';
 import {
@@ -14,6 +16,7 @@ import {
   leftovers,
   patch,
   PATIENCE,
+  plane,
   read,
   remove,
   removeAndWait,
@@ -111,6 +114,26 @@ describe('the controller', () => {
       listeners: [{ name: `listener_0_${name}`, tags: [name] }],
       pools: [{ name: `pool_0_${name}` }],
     });
+  });
+
+  it('keeps its members in step with the Nodes, and leaves its group on a former one', async () => {
+    const second = server(2);
+    await runController();
+    const id = idOf(await expose('web'));
+    const { pools, securityGroups } = await cloud.inventory();
+    const members = demo.members(pools[0].id);
+    expect(await members.list()).toMatchObject([{ name: NODE.name, address: NODE.address }]);
+    await members.create({ name: 'by hand', address: '10.0.9.9', protocol_port: 80 });
+    await demo.settled(id);
+
+    await boot(demo, second);
+    await setNodes(plane.api, [second]);
+    onTestFinished(() => setNodes(plane.api, [NODE]));
+    await expectEventually(async () => {
+      expect(await members.list()).toMatchObject([{ name: second.name, address: second.address }]);
+      for (const machine of [NODE, second])
+        expect((await cloud.nodePort(machine)).security_groups).toContain(securityGroups[0].id);
+    }, PATIENCE);
   });
 
   it("leaves a shared load balancer, under its first owner's name, to the last user", async () => {

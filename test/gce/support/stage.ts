@@ -10,15 +10,14 @@ import {
 } from '../../lab/gce/index.js';
 import { eventually } from '../../lab/wait.js';
 import {
-  allRecords,
   FINALIZER,
   PATIENCE,
   Team,
-  teamServices,
   type Service,
   type ServiceOptions,
 } from '../../scenarios/harness/cluster.js';
 import { Judge, type Witness } from '../../scenarios/harness/judge.js';
+import { comeToRest } from '../../scenarios/harness/rest.js';
 import type { Score } from '../../scenarios/harness/scenario.js';
 
 /** Its name in the simulator's logs. */
@@ -173,18 +172,8 @@ export class GceStage {
   }
 
   async score(): Promise<Score> {
-    const { plane } = this.setting;
-    const terminating = async () =>
-      (await teamServices(plane)).filter(({ metadata }) => metadata.deletionTimestamp);
-    const isAtRest = async () => {
-      const uids = (await teamServices(plane)).map(({ metadata }) => metadata.uid);
-      const isResting = (await allRecords(plane)).every(
-        ({ metadata, status }) => status.phase === 'Unverified' || uids.includes(metadata.name),
-      );
-      return isResting && (await terminating()).length === 0;
-    };
-    await eventually(isAtRest, PATIENCE).catch(() => undefined);
-    return this.judge.score((await terminating()).map(({ metadata }) => metadata.name));
+    const isGuarded = this.mooring !== undefined;
+    return this.judge.score(await comeToRest(this.setting.plane, this.judge, { isGuarded }));
   }
 
   async close() {

@@ -5,3 +5,4 @@ export { CHART, HELMS, Release, type ReleaseOptions, type Values } from './relea
 export { PROGRAM, Replica } from './replica.js';
 export { ServiceProxy } from './service-proxy.js';
 export { tools } from './tools.js';
+export { NODES, registerNode, setNodes } from './nodes.js';

@@ -1,15 +1,14 @@
 import { LabProcess } from '../kube/process.js';
-import { NODE } from '../openstack/inventory.js';
 import { eventually } from '../wait.js';
 import type { Controller, ControllerOptions } from './controller.js';
-import { connect } from './kubeconfig.js';
+import { ensureNode } from './node.js';
 
 const START_TIMEOUT_MS = 60_000;
 
 /** Runs a real openstack-cloud-controller-manager: its Service controller only, listening on nothing. */
 export async function startBinary(binary: string, options: ControllerOptions): Promise<Controller> {
   const { kubeconfig, gateway, clusterName, workers = 1, account, manageSecurityGroups = false } = options;
-  await registerNode(kubeconfig);
+  await ensureNode(kubeconfig);
   const cloudConf = await gateway.writeCloudConf({
     account,
     loadBalancer: { 'manage-security-groups': String(manageSecurityGroups) },
@@ -43,22 +42,4 @@ export async function startBinary(binary: string, options: ControllerOptions): P
     throw error;
   }
   return { stop: async () => void (await child.stop()), kill: async () => void (await child.kill()) };
-}
-
-/** The controller makes no load balancer for a cluster without a ready Node. */
-async function registerNode(kubeconfig: string): Promise<void> {
-  const api = connect(kubeconfig);
-  try {
-    if (await api.find(`/api/v1/nodes/${NODE.name}`)) return;
-    await api.create('/api/v1/nodes', {
-      metadata: { name: NODE.name },
-      spec: { providerID: `openstack:///${NODE.serverId}` },
-      status: {
-        addresses: [{ type: 'InternalIP', address: NODE.address }],
-        conditions: [{ type: 'Ready', status: 'True' }],
-      },
-    });
-  } finally {
-    api.close();
-  }
 }

@@ -17,7 +17,7 @@ export interface ControllerOptions {
   clusterName: string;
   /** Default 1, as upstream. */
   workers?: number;
-  /** Default `demo`, the only project with a node port. */
+  /** Default `demo`, the only project with Nodes' ports. */
   account?: TenantName;
   /** Default false, as upstream. */
   manageSecurityGroups?: boolean;

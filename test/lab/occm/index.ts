@@ -3,6 +3,7 @@ import type { Controller } from './controller.js';
 import { startStandIn, type StandInOptions } from './stand-in/index.js';
 
 export { ANNOTATIONS, CLEANUP_FINALIZER, type Controller, type ControllerOptions } from './controller.js';
+export { listenersFor } from './marks.js';
 export { startStandIn, type StandInOptions };
 
 /**

@@ -17,7 +17,7 @@ const PENDING_TIMEOUT_MS = 60_000;
 export class CloudClient extends CloudApi {
   constructor(
     session: Session,
-    private readonly placement: Placement,
+    readonly placement: Placement,
   ) {
     super(session);
   }

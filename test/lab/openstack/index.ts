@@ -7,8 +7,9 @@ export type { CloudClient } from './client.js';
 export type { CloudConfOptions } from './cloud-conf.js';
 export { isWrite, type Call, type Fault, type Matcher } from './faults.js';
 export type { Gateway, Injection } from './gateway.js';
-export { EMPTY_INVENTORY, NODE, type Inventory } from './inventory.js';
+export { EMPTY_INVENTORY, type Inventory } from './inventory.js';
 export type * from './resources.js';
+export { boot, NODE, server, type Server } from './servers.js';
 export type { LabCloud, SimulatorOptions };
 
 export interface SimulatedCloud extends LabCloud {

@@ -1,8 +1,9 @@
 import { CloudClient } from './client.js';
 import { Gateway } from './gateway.js';
-import { emptyProject, ensureNodePort, takeInventory, type Inventory } from './inventory.js';
+import { emptyProject, takeInventory, type Inventory } from './inventory.js';
 import { authRequest, type LoginMethod } from './logins.js';
 import type { Port } from './resources.js';
+import { boot, NODE, portOf, type Server } from './servers.js';
 import { Session } from './session.js';
 import type { AccountName, Site, TenantName } from './site.js';
 
@@ -29,8 +30,8 @@ export interface LabCloud extends Site {
   /** Makes its pending operations end in ERROR until the returned function is called. */
   fail(key: string): () => void;
   inventory(project?: TenantName): Promise<Inventory>;
-  /** The port of the cluster's one node as it is now, in the demo project. */
-  nodePort(): Promise<Port>;
+  /** A Node's port as it is now, in the demo project. */
+  nodePort(machine?: Server): Promise<Port>;
   /** Lifts every fault, in the gateways too, and empties both tenants' projects. */
   clear(): Promise<void>;
   stop(): Promise<void>;
@@ -58,7 +59,7 @@ export async function openLabCloud(backend: Backend): Promise<LabCloud> {
   };
 
   // Made first, so that no other port can be given the node's address.
-  const nodePort = await ensureNodePort(tenants.demo);
+  await boot(tenants.demo, NODE);
 
   return {
     ...site,
@@ -71,11 +72,16 @@ export async function openLabCloud(backend: Backend): Promise<LabCloud> {
     hold: pendingFault('hold'),
     fail: pendingFault('fail'),
     inventory: (project = 'demo') => takeInventory(tenants[project]),
-    nodePort: () => tenants.demo.ports.get(nodePort.id),
+    async nodePort(machine = NODE) {
+      const port = await portOf(tenants.demo, machine);
+      if (!port) throw new Error(`${machine.name} has no port`);
+      return port;
+    },
     async clear() {
       for (const gateway of gateways) gateway.heal();
       backend.clearPendingFaults();
       await Promise.all(Object.values(tenants).map(emptyProject));
+      await boot(tenants.demo, NODE);
     },
     async stop() {
       try {

@@ -244,6 +244,7 @@ const unproven: Scenario[] = [
       await stage.deleteUnattended('web');
       await team.gone('web');
       await stage.startMooring();
+      stage.judge.expectUnverified(service);
       await expectVerdict(stage, service, address, 'unproven');
     },
   },
@@ -256,6 +257,7 @@ const unproven: Scenario[] = [
       const siblings = await stage.user.createFloatingIp({ description: addressDescription(stage, 'web') });
       await stage.judge.want(siblings);
       await expectVerdict(stage, service, siblings, 'unproven');
+      stage.judge.expectUnverified(service);
       await stage.deleteDuringOutage('web');
     },
   },
@@ -269,6 +271,7 @@ const unproven: Scenario[] = [
       const service = await stage.team.create(ours);
       const [balancer, address] = await lookAlikes(stage, theirs);
       await stage.judge.want(balancer, address);
+      stage.judge.expectUnverified(service);
       await stage.team.delete(ours);
       await expectVerdict(stage, service, balancer, 'unproven');
       if (stage.mooring)

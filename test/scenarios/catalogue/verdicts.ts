@@ -85,6 +85,7 @@ export const verdicts: Scenario[] = [
       stage.simulator.backdate(old.id, 3_600_000);
       await stage.judge.want(old);
       const { service } = await stage.serve('web');
+      stage.judge.expectUnverified(service);
       await team.delete('web');
       if (!stage.mooring) return;
       await expectEventually(async () => {

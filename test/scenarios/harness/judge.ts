@@ -59,6 +59,7 @@ export function openStackWitness(cloud: LabCloud, actors: ReadonlyMap<Gateway, s
 export class Judge {
   private readonly wanted = new Map<string, Item>();
   private readonly seen = new Map<string, Item>();
+  private readonly unverified = new Set<string>();
   private readonly lost: Score['wronglyDeleted'] = [];
   private readonly departures: {
     service: Service;
@@ -94,6 +95,15 @@ export class Judge {
 
   async wantAllThatExists() {
     return this.want(...(await this.inventory()));
+  }
+
+  /** This Service's record may end the story Unverified. Any other that does is stuck. */
+  expectUnverified({ metadata }: Service) {
+    this.unverified.add(metadata.uid);
+  }
+
+  expectsUnverified(uid: string) {
+    return this.unverified.has(uid);
   }
 
   /** Resolves once it has taken stock. A failure to do so shows when the score is taken. */

@@ -1,10 +1,14 @@
-import type { Values } from '../../lab/kube/index.js';
+import { setNodes, type Values } from '../../lab/kube/index.js';
 import {
+  boot,
+  NODE,
+  server,
   startCloud,
   startSimulatedCloud,
   usesRealCloud,
   type Gateway,
   type LabCloud,
+  type Server,
 } from '../../lab/openstack/index.js';
 import { emptyCluster, GRACE_MS } from './cluster.js';
 import { LabCluster } from './lab-cluster.js';
@@ -65,7 +69,7 @@ export class Lab {
       ? await accessTo(await startSimulatedCloud(scenario.simulator))
       : this.shared;
     access.gateway.calls.length = access.controllerGateway.calls.length = 0;
-    const setting = await this.prepare(this.cluster, access, withMooring, scenario.values);
+    const setting = await this.prepare(this.cluster, NODE, access, withMooring, scenario.values);
     const { mooring } = setting;
     const logStart = mooring?.replicas.map(({ logs }) => logs.length);
 
@@ -94,20 +98,25 @@ export class Lab {
 
   private async prepare(
     cluster: LabCluster,
+    node: Server,
     access: Access,
     withMooring: boolean,
     overrides?: Values,
   ): Promise<Setting> {
     const values = { ...LAB_VALUES, ...overrides };
+    await boot(access.cloud.as(), node);
+    await setNodes(cluster.plane.api, [node]);
     return {
       ...access,
+      node,
       plane: cluster.plane,
       clusterName: values.clusterName,
       mooring: withMooring ? await cluster.install(values, access.gateway.cloudConf()) : undefined,
       prepareSibling: async (clusterName, hasMooring) => {
         const sibling = this.siblings.get(hasMooring) ?? (await LabCluster.start());
         this.siblings.set(hasMooring, sibling);
-        return this.prepare(sibling, await accessTo(access.cloud), hasMooring, { clusterName });
+        const itsNode = server(hasMooring ? 102 : 101);
+        return this.prepare(sibling, itsNode, await accessTo(access.cloud), hasMooring, { clusterName });
       },
     };
   }

@@ -35,7 +35,7 @@ export interface Item {
 export interface Score {
   leaked: Item[];
   wronglyDeleted: (Item & { by: string })[];
-  /** Services that were deleted and did not go. */
+  /** Services that were deleted and did not go, and records that never came to rest. */
   stuck: string[];
   /** Resources that were still there when their Service had gone, even if they went later. */
   outlivedService: Item[];

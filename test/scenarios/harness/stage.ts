@@ -1,24 +1,25 @@
-import type { ControlPlane, Release } from '../../lab/kube/index.js';
+import { NODES, registerNode, type ControlPlane, type Release } from '../../lab/kube/index.js';
 import { ANNOTATIONS, startController, type Controller, type StandInOptions } from '../../lab/occm/index.js';
-import type { Gateway, LabCloud, Matcher, SimulatedCloud } from '../../lab/openstack/index.js';
-import { eventually } from '../../lab/wait.js';
 import {
-  addressOf,
-  allRecords,
-  emptyCluster,
-  PATIENCE,
-  Team,
-  teamServices,
-  type Service,
-  type ServiceOptions,
-} from './cluster.js';
+  boot,
+  type Gateway,
+  type LabCloud,
+  type Matcher,
+  type Server,
+  type SimulatedCloud,
+} from '../../lab/openstack/index.js';
+import { eventually } from '../../lab/wait.js';
+import { addressOf, emptyCluster, PATIENCE, Team, type Service, type ServiceOptions } from './cluster.js';
 import { Judge, openStackWitness } from './judge.js';
+import { comeToRest } from './rest.js';
 import type { Score } from './scenario.js';
 
 export interface Setting {
   plane: ControlPlane;
   cloud: LabCloud;
   clusterName: string;
+  /** The one Node that the cluster starts with. */
+  node: Server;
   /** Mooring's way into the cloud. */
   gateway: Gateway;
   controllerGateway: Gateway;
@@ -26,9 +27,6 @@ export interface Setting {
   mooring?: Release;
   prepareSibling(clusterName: string, hasMooring: boolean): Promise<Setting>;
 }
-
-/** How long the controller alone gets before a Service counts as stuck: several of its retries. */
-const ALONE = { timeout: PATIENCE.timeout / 5 };
 
 /** One playing of a scenario: an empty cloud, a new namespace, and a controller that starts when first needed. */
 export class Stage {
@@ -86,6 +84,9 @@ export class Stage {
   get clusterName() {
     return this.setting.clusterName;
   }
+  get node() {
+    return this.setting.node;
+  }
   get gateway() {
     return this.setting.gateway;
   }
@@ -98,6 +99,28 @@ export class Stage {
   /** A person with the project's credentials. */
   get user() {
     return this.cloud.as();
+  }
+
+  async addNode(machine: Server) {
+    await boot(this.user, machine);
+    await registerNode(this.plane.api, machine);
+  }
+
+  /** Its server is deleted too, unless it is to go on as something else. */
+  async removeNode(machine: Server, { keepServer = false } = {}) {
+    await this.plane.api.delete(`${NODES}/${machine.name}`);
+    if (!keepServer) await this.user.ports.delete((await this.cloud.nodePort(machine)).id);
+  }
+
+  async replaceNode(old: Server, replacement: Server) {
+    await this.addNode(replacement);
+    await this.removeNode(old);
+  }
+
+  /** Where a load balancer sends its traffic. */
+  async members({ id }: { id: string }) {
+    const pools = await this.user.pools.list({ loadbalancer_id: id });
+    return (await Promise.all(pools.map((pool) => this.user.members(pool.id).list()))).flat();
   }
 
   /** Replaces the running controller, if there is one. */
@@ -261,31 +284,11 @@ export class Stage {
     this.afterwards(() => watch.stop());
   }
 
-  /** Gives the Services that are stuck. */
-  private async comeToRest() {
-    const patience = this.mooring ? PATIENCE : ALONE;
-    const terminating = async () =>
-      (await teamServices(this.plane)).filter(({ metadata }) => metadata.deletionTimestamp);
-    const isAtRest = async () => {
-      const records = await allRecords(this.plane);
-      const balancers = await this.user.loadBalancers.list();
-      return (
-        (await terminating()).length === 0 &&
-        records.every(({ status }) => ['Active', 'Unverified'].includes(status.phase)) &&
-        balancers.every(({ provisioning_status }) => !provisioning_status.startsWith('PENDING'))
-      );
-    };
-    // Twice, since a record turns from Active a moment after its Service has gone.
-    await eventually(
-      async () => (await isAtRest()) && (await this.recordsAreCurrent()) && isAtRest(),
-      patience,
-    ).catch(() => undefined);
-    return (await terminating()).map(({ metadata }) => metadata.name);
-  }
-
-  private async recordsAreCurrent() {
-    const live = (await teamServices(this.plane)).filter(({ spec }) => spec?.type === 'LoadBalancer');
-    const active = (await allRecords(this.plane)).filter(({ status }) => status.phase === 'Active');
-    return active.every((record) => live.some(({ metadata }) => metadata.uid === record.metadata.name));
+  /** Gives what is stuck. */
+  private comeToRest() {
+    const isCloudAtRest = async () =>
+      (await this.user.loadBalancers.list()).every((each) => !each.provisioning_status.startsWith('PENDING'));
+    const isGuarded = this.mooring?.replicas.some(({ running }) => running) ?? false;
+    return comeToRest(this.plane, this.judge, { isGuarded, isCloudAtRest });
   }
 }

@@ -1,10 +1,11 @@
 import type { Fields } from '../../openstack/collection.js';
-import { NODE } from '../../openstack/inventory.js';
-import type { Listener, Pool } from '../../openstack/resources.js';
+import type { Listener, Member, Pool } from '../../openstack/resources.js';
 import { ANNOTATIONS } from '../controller.js';
 import { change } from './load-balancer.js';
 import type { Sync } from './provider.js';
 import { isSet, type ServicePort } from './service.js';
+
+type Backend = Pick<Member, 'name' | 'address' | 'protocol_port'>;
 
 export const serves = (listener: Listener, port: ServicePort): boolean =>
   listener.protocol === port.protocol && listener.protocol_port === port.port;
@@ -18,14 +19,19 @@ export async function poolOf({ cloud }: Sync, id: string, listener: Listener): P
 }
 
 /** What one port of the Service needs. Only the listener is ever tagged. */
-function partsFor({ service, names, subnetId }: Sync, port: ServicePort, index: number, tags?: string[]) {
+function partsFor(
+  { service, nodes, names, subnetId }: Sync,
+  port: ServicePort,
+  index: number,
+  tags?: string[],
+) {
   const { protocol, nodePort } = port;
   const monitor = { name: names.part('monitor', index), type: 'TCP', delay: 5, timeout: 3, max_retries: 1 };
   return {
     listener: { name: names.part('listener', index), protocol, protocol_port: port.port, tags },
     pool: { name: names.part('pool', index), protocol, lb_algorithm: 'ROUND_ROBIN' },
     members: nodePort
-      ? [{ name: NODE.name, address: NODE.address, protocol_port: nodePort, subnet_id: subnetId }]
+      ? nodes.map(({ name, address }) => ({ name, address, protocol_port: nodePort, subnet_id: subnetId }))
       : [],
     monitor: isSet(service, ANNOTATIONS.healthMonitor) ? monitor : undefined,
   };
@@ -60,14 +66,7 @@ export async function ensureListeners(
     const pool =
       (await poolOf(sync, id, listener)) ??
       (await write(cloud.pools.create({ ...parts.pool, listener_id: listener.id })));
-    const members = cloud.members(pool.id);
-    const current = await members.list();
-    for (const member of current.filter((each) => each.protocol_port !== port.nodePort)) {
-      await write(members.delete(member.id));
-    }
-    if (!current.some((each) => each.protocol_port === port.nodePort)) {
-      for (const member of parts.members) await write(members.create(member));
-    }
+    await replaceMembers(sync, id, pool, parts.members);
 
     if (parts.monitor && !pool.healthmonitor_id) {
       await write(cloud.monitors.create({ ...parts.monitor, pool_id: pool.id }));
@@ -75,6 +74,29 @@ export async function ensureListeners(
       await write(cloud.monitors.delete(pool.healthmonitor_id));
     }
   }
+}
+
+/** Any other member goes, whoever added it. One that stays keeps its ID and its age. */
+async function replaceMembers(sync: Sync, id: string, pool: Pool, wanted: Backend[]): Promise<void> {
+  const members = sync.cloud.members(pool.id);
+  const current = await members.list();
+  const isSame = (a: Backend) => (b: Backend) =>
+    a.address === b.address && a.protocol_port === b.protocol_port;
+  for (const member of current) {
+    const name = wanted.find(isSame(member))?.name;
+    if (!name) await change(sync, id, members.delete(member.id));
+    else if (name !== member.name) await change(sync, id, members.update(member.id, { name }));
+  }
+  for (const member of wanted)
+    if (!current.some(isSame(member))) await change(sync, id, members.create(member));
+}
+
+export async function updateMembers(sync: Sync, id: string): Promise<void> {
+  const listeners = await listenersOf(sync, id);
+  const lacking = sync.service.spec.ports.find((port) => !listeners.some((each) => serves(each, port)));
+  if (lacking)
+    throw new Error(`loadbalancer ${id} does not contain required listener for port ${lacking.port}`);
+  await ensureListeners(sync, id, listeners);
 }
 
 export async function deleteListeners(sync: Sync, id: string, listeners: Listener[]): Promise<void> {

@@ -1,6 +1,6 @@
 import { ANNOTATIONS } from '../controller.js';
 import { ensureAddress, floatingIpOn } from './floating-ip.js';
-import { deleteListeners, ensureListeners, listenersOf, serves } from './listeners.js';
+import { deleteListeners, ensureListeners, listenersOf, serves, updateMembers } from './listeners.js';
 import { creationFields, deleteAndWait, findByName, untilActive } from './load-balancer.js';
 import type { Provider } from './provider.js';
 import { deleteSecurityGroup, ensureSecurityGroup } from './security-group.js';
@@ -32,6 +32,13 @@ export const providerV116: Provider = {
     const ip = await ensureAddress(sync, loadBalancer, true);
     if (sync.manageSecurityGroups) await ensureSecurityGroup(sync);
     return { ip };
+  },
+
+  async update(sync) {
+    const loadBalancer = await findByName(sync);
+    if (!loadBalancer) throw new Error(`no load balancer ${sync.names.loadBalancer}`);
+    await updateMembers(sync, loadBalancer.id);
+    if (sync.manageSecurityGroups) await ensureSecurityGroup(sync);
   },
 
   async ensureDeleted(sync) {

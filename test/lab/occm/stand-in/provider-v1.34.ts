@@ -1,7 +1,14 @@
 import type { Listener, LoadBalancer } from '../../openstack/resources.js';
 import { ANNOTATIONS } from '../controller.js';
 import { ensureAddress, floatingIpOn, isDisposable } from './floating-ip.js';
-import { deleteListeners, ensureListeners, listenersOf, nestedListeners, serves } from './listeners.js';
+import {
+  deleteListeners,
+  ensureListeners,
+  listenersOf,
+  nestedListeners,
+  serves,
+  updateMembers,
+} from './listeners.js';
 import { change, creationFields, deleteAndWait, findByName, untilSettled } from './load-balancer.js';
 import { NAME_PREFIX } from './names.js';
 import type { Provider, Sync } from './provider.js';
@@ -44,6 +51,13 @@ export const providerV134: Provider = {
 
     const hostname = annotation(service, ANNOTATIONS.hostname);
     return hostname ? { hostname } : { ip: address, ipMode: 'VIP' };
+  },
+
+  async update(sync) {
+    const loadBalancer = await find(sync);
+    if (!loadBalancer) throw new Error(`no load balancer ${sync.names.loadBalancer}`);
+    await updateMembers(sync, loadBalancer.id);
+    if (sync.manageSecurityGroups) await ensureSecurityGroup(sync);
   },
 
   async ensureDeleted(sync) {

@@ -12,7 +12,7 @@ export async function renameIfStale(sync: Sync, loadBalancer: LoadBalancer): Pro
   if (!name.startsWith(NAME_PREFIX) || renamed(name) === name) return loadBalancer;
 
   for (const listener of await listenersOf(sync, id)) {
-    if (renamed(listener.name) === listener.name) continue;
+    if (!listener.name.startsWith('listener_') || renamed(listener.name) === listener.name) continue;
     const pool = await poolOf(sync, id, listener);
     if (pool?.healthmonitor_id) {
       const monitor = await cloud.monitors.get(pool.healthmonitor_id);

@@ -1,4 +1,3 @@
-import { NODE } from '../../openstack/inventory.js';
 import type { SecurityGroup } from '../../openstack/resources.js';
 import type { Sync } from './provider.js';
 
@@ -36,9 +35,13 @@ export async function ensureSecurityGroup(sync: Sync): Promise<void> {
       await cloud.securityGroupRules.delete(rule.id);
   }
 
-  for (const port of await cloud.ports.list({ device_id: NODE.serverId })) {
-    if (port.security_groups.includes(id)) continue;
-    await cloud.ports.update(port.id, { security_groups: [...port.security_groups, id] });
+  // The group is never taken off a server that has stopped being a Node.
+  for (const { serverId, address } of sync.nodes) {
+    for (const port of await cloud.ports.list({ device_id: serverId })) {
+      const isMember = port.fixed_ips.some(({ ip_address }) => ip_address === address);
+      if (!isMember || port.security_groups.includes(id)) continue;
+      await cloud.ports.update(port.id, { security_groups: [...port.security_groups, id] });
+    }
   }
 }
 

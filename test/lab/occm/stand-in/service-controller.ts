@@ -23,7 +23,7 @@ export class ServiceController {
   ) {}
 
   async sync(key: string): Promise<void> {
-    const service = structuredClone(this.cluster.services.get(key));
+    const service = structuredClone(this.cluster.services.items.get(key));
     const previous = this.lastSynced.get(key);
     // A Service that went without its finalizer is noticed only if its key comes up for another reason.
     if (previous && previous.metadata.uid !== service?.metadata.uid) {
@@ -44,11 +44,23 @@ export class ServiceController {
     }
   }
 
+  /** Points the load balancer of each live Service that has had a pass at today's Nodes. */
+  async syncNodes(): Promise<void> {
+    const failures: unknown[] = [];
+    for (const key of [...this.lastSynced.keys()]) {
+      const service = this.cluster.services.items.get(key);
+      if (!service || !wantsLoadBalancer(service) || needsCleanup(service)) continue;
+      await this.provider.update(this.syncOf(service)).catch((error) => failures.push(error));
+    }
+    if (failures.length > 0) throw new AggregateError(failures);
+  }
+
   private async ensure(service: Service): Promise<void> {
     const { cluster } = this;
     cluster.recordEvent(service, 'Normal', 'EnsuringLoadBalancer', 'Ensuring load balancer');
     if (!hasFinalizer(service)) await cluster.addFinalizer(service);
     const sync = this.syncOf(service);
+    if (sync.nodes.length === 0) throw new Error('there are no available nodes for LoadBalancer service');
     const ingress = await this.provider.ensure(sync).finally(() => this.annotate(service, sync.annotations));
     cluster.recordEvent(service, 'Normal', 'EnsuredLoadBalancer', 'Ensured load balancer');
     await this.setIngress(service, [ingress]);

@@ -37,7 +37,7 @@ const SYNCED_FIELDS = [
   'ipFamilies',
 ];
 
-export const keyOf = ({ metadata }: Service): string => `${metadata.namespace}/${metadata.name}`;
+export const keyOf = ({ metadata }: KubeObject): string => `${metadata.namespace}/${metadata.name}`;
 
 export const annotation = (service: Service, key: string): string | undefined =>
   service.metadata.annotations?.[key];
