@@ -4,7 +4,7 @@ import { serveOnLoopback, type LoopbackServer } from '../loopback.js';
 import type { CatalogEntry, Site, TenantName } from '../site.js';
 import { HTML_NOT_FOUND, Refusal, type Reply, type Request } from './http.js';
 import { hexId, Keystone } from './keystone.js';
-import { DEFAULT_OPTIONS, type SimulatorOptions } from './options.js';
+import { cloudTime, DEFAULT_OPTIONS, type SimulatorOptions } from './options.js';
 import { PendingOperations } from './pending.js';
 import { Region } from './region.js';
 import { seedSite } from './seed.js';
@@ -33,6 +33,7 @@ export class Simulator implements Backend {
 
   static async start(options: Partial<SimulatorOptions> = {}): Promise<Simulator> {
     const server = await serveOnLoopback((request, body, response): void => {
+      response.setHeader('date', cloudTime(simulator.options).toUTCString());
       respond(response, simulator.answer(request, body));
     });
     const simulator = new Simulator(server, { ...DEFAULT_OPTIONS, ...options });
@@ -70,12 +71,23 @@ export class Simulator implements Backend {
     row.updated_at &&= earlier(row.updated_at);
   }
 
+  /**
+   * The load balancer and its VIP port go at once, and its listeners and pools stay: they can be read, and
+   * every write to them gets a 409. The OVN provider leaves this behind. The lab's `clear()` removes them.
+   */
+  strandChildren(loadBalancerId: string): void {
+    const region = [...this.regions.values()].find((each) => each.find(loadBalancerId));
+    if (!region) throw new Error(`nothing has the ID ${loadBalancerId}`);
+    region.model.strandChildren(loadBalancerId);
+  }
+
   setPendingFault(fault: PendingFault, key: string, isOn: boolean): void {
     this.pending.setFault(fault, key, isOn);
   }
 
   clearPendingFaults(): void {
     this.pending.clearFaults();
+    for (const { model } of this.regions.values()) model.eraseStranded();
   }
 
   stop(): Promise<void> {

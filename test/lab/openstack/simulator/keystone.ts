@@ -157,8 +157,8 @@ export class Keystone {
       methods: [method],
       user: { domain: DOMAIN, id: user.userId, name: user.name, password_expires_at: null },
       audit_ids: [hexId()],
-      issued_at: timestamp(issuedAt),
-      expires_at: timestamp(expiresAt),
+      issued_at: timestamp(issuedAt + this.options.clockOffsetMs),
+      expires_at: timestamp(expiresAt + this.options.clockOffsetMs),
       ...(isScoped && scope),
       ...extra,
     };

@@ -18,6 +18,12 @@ export interface SimulatorOptions {
   otherRegions: string[];
   /** The lab's own clients need `public`. */
   interfaces: string[];
+  /** How far the cloud's clock is ahead. It shifts the times that are written from now on, and the Date header. */
+  clockOffsetMs: number;
+  /** False: Octavia's provider answers a cascading delete with a 501. The lab's own `clear()` needs it true. */
+  cascade: boolean;
+  /** The answer to a tag write on a resource that has gone. Neutron 2025.1 gives a 500. */
+  vanishedTagStatus: 404 | 500;
   tokenLifetimeMs: number;
   floatingIpQuota: number;
   loadBalancerQuota: number;
@@ -34,7 +40,12 @@ export const DEFAULT_OPTIONS: SimulatorOptions = {
   trailingSlash: false,
   otherRegions: [],
   interfaces: ['internal', 'public'],
+  clockOffsetMs: 0,
+  cascade: true,
+  vanishedTagStatus: 404,
   tokenLifetimeMs: 3_600_000,
   floatingIpQuota: 50_000,
   loadBalancerQuota: 50_000,
 };
+
+export const cloudTime = ({ clockOffsetMs }: SimulatorOptions): Date => new Date(Date.now() + clockOffsetMs);

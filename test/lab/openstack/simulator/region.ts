@@ -13,8 +13,8 @@ import type { PendingOperations } from './pending.js';
 export class Region {
   readonly neutron: Api;
   readonly octavia: Api | undefined;
+  readonly model: LoadBalancerModel;
   private readonly network: Network;
-  private readonly model: LoadBalancerModel;
 
   constructor(site: Site, options: SimulatorOptions, pending: PendingOperations) {
     const hasOctavia = options.lbaas === 'octavia';

@@ -3,6 +3,7 @@ import type { Port, ProvisioningStatus } from '../../resources.js';
 import { canSee, omit, type Caller, type Fields } from '../http.js';
 import type { Network } from '../neutron/network.js';
 import { createPort, removePort } from '../neutron/ports.js';
+import { cloudTime, type SimulatorOptions } from '../options.js';
 import type { PendingOperations } from '../pending.js';
 import { Table } from '../table.js';
 import { KINDS, type Dialect, type Kind, type Row } from './rows.js';
@@ -11,7 +12,7 @@ import { KINDS, type Dialect, type Kind, type Row } from './rows.js';
 const STRUCTURE = ['listeners', 'default_pool', 'members', 'healthmonitor', 'listener_id'];
 
 /** UTC, but without the Z that says so. */
-const now = () => new Date().toISOString().slice(0, 19);
+const now = (options: SimulatorOptions) => cloudTime(options).toISOString().slice(0, 19);
 const listOf = (value: unknown) => (value ?? []) as Fields[];
 
 /** Load balancers and their parts. Every write makes the load balancer pending until the worker ends it. */
@@ -122,12 +123,27 @@ export class LoadBalancerModel {
     const hasChildren = this.partsOf('listener', row).length + this.partsOf('pool', row).length > 0;
     if (hasChildren && !(cascade && dialect.cascades)) throw dialect.hasChildren(kind, row);
     if (row.provisioning_status.startsWith('PENDING')) throw dialect.busy(kind, row);
+    if (cascade && dialect.cascades && !this.network.options.cascade)
+      throw dialect.refuse(501, `Provider '${row.provider}' does not support a requested option: cascade`);
     this.begin(row, 'PENDING_DELETE');
   }
 
+  strandChildren(id: string): void {
+    const loadBalancer = this.tables.loadbalancer.get(id);
+    if (loadBalancer) this.erase('loadbalancer', loadBalancer);
+  }
+
+  eraseStranded(): void {
+    for (const kind of KINDS) {
+      for (const row of this.tables[kind].all())
+        if (!this.tables.loadbalancer.get(row.loadbalancer_id)) this.erase(kind, row);
+    }
+  }
+
   private change<Result>(kind: Kind, part: Row, apply: () => Result): Result {
-    const loadBalancer = this.tables.loadbalancer.get(part.loadbalancer_id) as Row;
-    if (loadBalancer.provisioning_status !== 'ACTIVE') throw this.dialect.busy(kind, loadBalancer);
+    const loadBalancer = this.tables.loadbalancer.get(part.loadbalancer_id);
+    if (loadBalancer?.provisioning_status !== 'ACTIVE')
+      throw this.dialect.busy(kind, loadBalancer ?? { ...part, id: part.loadbalancer_id });
     const result = apply();
     this.begin(loadBalancer, 'PENDING_UPDATE');
     return result;
@@ -153,7 +169,11 @@ export class LoadBalancerModel {
 
   private mark(kind: Kind, row: Row, status: ProvisioningStatus): void {
     const health = status === 'ACTIVE' && { operating_status: 'ONLINE' };
-    this.tables[kind].update(row, { provisioning_status: status, updated_at: now(), ...health });
+    this.tables[kind].update(row, {
+      provisioning_status: status,
+      updated_at: now(this.network.options),
+      ...health,
+    });
   }
 
   private erase(kind: Kind, row: Row): void {
@@ -213,7 +233,7 @@ export class LoadBalancerModel {
       tenant_id: parent.project_id,
       provisioning_status: 'PENDING_CREATE',
       operating_status: 'OFFLINE',
-      created_at: now(),
+      created_at: now(this.network.options),
       updated_at: null,
     });
   }

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { omit, route, type AuthenticatedRequest, type Fields, type Route } from '../http.js';
 import { project } from '../query.js';
 import { Table } from '../table.js';
@@ -16,7 +17,7 @@ function relations({ tables }: LoadBalancerModel, kind: Kind, row: Row): Fields 
         pools: references(tables.pool.where('loadbalancer_id', row.id)),
       };
     case 'listener':
-      return { loadbalancers, l7policies: [] };
+      return { loadbalancers, l7policies: row.l7policies ?? [] };
     case 'pool':
       return {
         loadbalancers,
@@ -83,6 +84,14 @@ export function lbaasRoutes(model: LoadBalancerModel, dialect: Dialect): Route[]
     ...collection('healthmonitor', (request, fields) =>
       model.createInPool('healthmonitor', pool(request, fields.pool_id), fields),
     ),
+    // A policy is no row of its own here: it only shows on its listener.
+    route('POST', '/lbaas/l7policies', ({ caller, body }) => {
+      const l7policy = { ...(body.l7policy as { listener_id: string }), id: randomUUID() };
+      const listener = model.find('listener', caller, l7policy.listener_id);
+      const l7policies = [listener.l7policies ?? [], { id: l7policy.id }].flat();
+      model.update('listener', listener, { l7policies });
+      return { status: 201, json: { l7policy } };
+    }),
     route('GET', members, (request, poolId) => {
       const ofPool = new Table<Row>();
       for (const row of model.tables.member.where('pool_id', pool(request, poolId).id)) ofPool.insert(row);

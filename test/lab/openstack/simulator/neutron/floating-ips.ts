@@ -70,7 +70,7 @@ export function floatingIpKind(network: Network): Kind<FloatingIp> {
       const address = network.allocate(subnet, fields.floating_ip_address as string | undefined);
       if (!address) throw neutronError(409, 'IpAddressAlreadyAllocated', 'IP address already allocated');
       return table.insert({
-        ...newResource(caller.projectId, fields.description),
+        ...newResource(network.options, caller.projectId, fields.description),
         ...attached,
         revision_number: 0,
         floating_ip_address: address,
@@ -86,7 +86,7 @@ export function floatingIpKind(network: Network): Kind<FloatingIp> {
       if (fields.port_id) refuseIfForwarding(row);
       // An empty body detaches, just as `port_id: null` does.
       const moves = 'port_id' in fields || Object.keys(fields).length === 0;
-      revise(table, row, {
+      revise(network.options, table, row, {
         ...pick(fields, ['description']),
         ...(moves && attachment(caller, fields.port_id, row)),
       });
@@ -118,12 +118,16 @@ function dropForwardings(
 ): void {
   const remaining = row.port_forwardings.filter((each) => !isDropped(each));
   if (remaining.length === row.port_forwardings.length) return;
-  revise(network.floatingIps, row, { port_forwardings: remaining, ...(remaining.length === 0 && DETACHED) });
+  revise(network.options, network.floatingIps, row, {
+    port_forwardings: remaining,
+    ...(remaining.length === 0 && DETACHED),
+  });
 }
 
 /** A floating IP outlives its port, with nothing but its tags and description to say whose it was. */
 export function detachFromPort(network: Network, port: Port): void {
-  for (const row of network.floatingIps.where('port_id', port.id)) revise(network.floatingIps, row, DETACHED);
+  for (const row of network.floatingIps.where('port_id', port.id))
+    revise(network.options, network.floatingIps, row, DETACHED);
   for (const row of network.forwardedFrom.get(port.id) ?? []) {
     dropForwardings(network, row, (each) => each.internal_port_id === port.id);
   }
@@ -144,7 +148,10 @@ export function portForwardingRoutes(network: Network): Route[] {
       if (row.port_id)
         throw neutronError(409, 'FloatingIPPortAlreadyAssociated', `Floating IP ${id} is in use.`);
       const forwardings = [...row.port_forwardings, forwarding];
-      revise(network.floatingIps, row, { router_id: network.routerId, port_forwardings: forwardings });
+      revise(network.options, network.floatingIps, row, {
+        router_id: network.routerId,
+        port_forwardings: forwardings,
+      });
       network.forwardedFrom.set(port.id, [...(network.forwardedFrom.get(port.id) ?? []), row]);
       return { status: 201, json: { port_forwarding: forwarding } };
     }),

@@ -2,17 +2,24 @@ import { randomUUID } from 'node:crypto';
 import type { FloatingIp, NeutronResource, Port, SecurityGroup } from '../../resources.js';
 import type { Site } from '../../site.js';
 import { canSee, type Caller, type Fields, type Refusal } from '../http.js';
-import type { SimulatorOptions } from '../options.js';
+import { cloudTime, type SimulatorOptions } from '../options.js';
 import { Table } from '../table.js';
 
 export type Rule = NeutronResource & Fields & { security_group_id: string };
 export type Subnet = NeutronResource & { name: string; network_id: string; cidr: string; ip_version: number };
 export type Net = NeutronResource & { name: string; subnets: string[]; 'router:external': boolean };
 
-const now = () => new Date().toISOString().replace(/\.\d+Z$/, 'Z');
+const now = (options: SimulatorOptions) =>
+  cloudTime(options)
+    .toISOString()
+    .replace(/\.\d+Z$/, 'Z');
 
 /** The fields that every Neutron resource starts with. */
-export function newResource(projectId: string, description: unknown = ''): NeutronResource {
+export function newResource(
+  options: SimulatorOptions,
+  projectId: string,
+  description: unknown = '',
+): NeutronResource {
   return {
     id: randomUUID(),
     tenant_id: projectId,
@@ -20,17 +27,22 @@ export function newResource(projectId: string, description: unknown = ''): Neutr
     description: String(description),
     tags: [],
     revision_number: 1,
-    created_at: now(),
-    updated_at: now(),
+    created_at: now(options),
+    updated_at: now(options),
   };
 }
 
 /** Changes a row as a new revision. */
-export function revise<Row extends NeutronResource>(table: Table<Row>, row: Row, changes: object): Row {
+export function revise<Row extends NeutronResource>(
+  options: SimulatorOptions,
+  table: Table<Row>,
+  row: Row,
+  changes: object,
+): Row {
   return table.update(row, {
     ...changes,
     revision_number: row.revision_number + 1,
-    updated_at: now(),
+    updated_at: now(options),
   } as Row);
 }
 
@@ -77,7 +89,10 @@ export class Network {
     this.addNetwork('public', 'admin', site.publicNetworkId, randomUUID(), '198.18.0.0/16');
     for (const { projectId, networkId, subnetId } of [site.accounts.demo, site.accounts.other]) {
       this.addNetwork('private', projectId, networkId, subnetId, '10.0.0.0/16');
-      this.securityGroups.insert({ ...newResource(projectId, 'Default security group'), name: 'default' });
+      this.securityGroups.insert({
+        ...newResource(this.options, projectId, 'Default security group'),
+        name: 'default',
+      });
     }
   }
 
@@ -104,9 +119,15 @@ export class Network {
 
   private addNetwork(name: string, projectId: string, id: string, subnetId: string, cidr: string): void {
     const external = { 'router:external': name === 'public' };
-    this.networks.insert({ ...newResource(projectId), id, name, subnets: [subnetId], ...external });
+    this.networks.insert({
+      ...newResource(this.options, projectId),
+      id,
+      name,
+      subnets: [subnetId],
+      ...external,
+    });
     this.subnets.insert({
-      ...newResource(projectId),
+      ...newResource(this.options, projectId),
       id: subnetId,
       name,
       network_id: id,

@@ -24,7 +24,8 @@ export function portKind(network: Network): Kind<Port> {
     filterable: ['name', 'network_id', 'device_id', 'device_owner', 'security_groups', 'fixed_ips', 'status'],
     notFound: NOT_FOUND.port,
     create: (caller, fields) => createPort(network, caller, fields),
-    update: (caller, row, fields) => void revise(network.ports, row, writableFields(network, caller, fields)),
+    update: (caller, row, fields) =>
+      void revise(network.options, network.ports, row, writableFields(network, caller, fields)),
     remove: (row) => removePort(network, row),
   };
 }
@@ -41,18 +42,19 @@ export function createPort(network: Network, caller: Caller, fields: Fields): Po
   const given = writableFields(network, caller, fields);
   const parent = lookUp(network.networks, caller, fields.network_id, NOT_FOUND.network);
   const subnet = lookUp(network.subnets, caller, parent.subnets[0], NOT_FOUND.subnet);
-  const wanted = (fields.fixed_ips as Partial<Port['fixed_ips'][0]>[] | undefined)?.[0]?.ip_address;
-  const address = network.allocate(subnet, wanted);
-  if (!address) {
-    const message = `IP address ${wanted} already allocated in subnet ${subnet.id}`;
+  const wanted = (fields.fixed_ips ?? [{}]) as Partial<Port['fixed_ips'][0]>[];
+  const fixedIps = wanted.map(({ ip_address }) => {
+    const address = network.allocate(subnet, ip_address);
+    if (address) return { subnet_id: subnet.id, ip_address: address };
+    const message = `IP address ${ip_address} already allocated in subnet ${subnet.id}`;
     throw neutronError(409, 'IpAddressAlreadyAllocated', message);
-  }
+  });
   const projectId = caller.projectId ?? '';
   const defaultGroups = network.securityGroups
     .where('name', 'default')
     .filter((g) => g.project_id === projectId);
   const port = {
-    ...newResource(projectId),
+    ...newResource(network.options, projectId),
     name: '',
     network_id: parent.id,
     mac_address: `fa:16:3e${randomBytes(3).toString('hex').replace(/../g, ':$&')}`,
@@ -60,7 +62,7 @@ export function createPort(network: Network, caller: Caller, fields: Fields): Po
     status: 'DOWN',
     device_id: '',
     device_owner: '',
-    fixed_ips: [{ subnet_id: subnet.id, ip_address: address }],
+    fixed_ips: fixedIps,
     allowed_address_pairs: [],
     extra_dhcp_opts: [],
     security_groups: defaultGroups.map((group) => group.id),

@@ -27,7 +27,11 @@ function addRule(network: Network, group: SecurityGroup, fields: Fields): Rule {
       `Security group rule already exists. Rule id is ${twin.id}.`,
     );
   }
-  return network.rules.insert({ ...newResource(group.project_id), ...terms, security_group_id: group.id });
+  return network.rules.insert({
+    ...newResource(network.options, group.project_id, fields.description),
+    ...terms,
+    security_group_id: group.id,
+  });
 }
 
 export function securityGroupKind(network: Network): Kind<SecurityGroup> {
@@ -45,12 +49,16 @@ export function securityGroupKind(network: Network): Kind<SecurityGroup> {
     create(caller, fields) {
       refuseOtherFields(fields, ['name', 'description', 'stateful']);
       const name = String(fields.name ?? '');
-      const group = table.insert({ ...newResource(caller.projectId ?? '', fields.description), name });
+      const group = table.insert({
+        ...newResource(network.options, caller.projectId ?? '', fields.description),
+        name,
+      });
       for (const ethertype of ['IPv4', 'IPv6']) addRule(network, group, { ethertype });
       return group;
     },
 
-    update: (_caller, row, fields) => void revise(table, row, pick(fields, ['name', 'description'])),
+    update: (_caller, row, fields) =>
+      void revise(network.options, table, row, pick(fields, ['name', 'description'])),
 
     remove(row) {
       if (network.ports.count('security_groups', row.id) > 0) {
@@ -72,14 +80,14 @@ export function ruleKind(network: Network): Kind<Rule> {
     create(caller, fields) {
       const group = lookUp(network.securityGroups, caller, fields.security_group_id, NOT_FOUND.securityGroup);
       const rule = addRule(network, group, fields);
-      revise(network.securityGroups, group, {});
+      revise(network.options, network.securityGroups, group, {});
       return rule;
     },
 
     remove(rule) {
       network.rules.remove(rule);
       const group = network.securityGroups.get(rule.security_group_id);
-      if (group) revise(network.securityGroups, group, {});
+      if (group) revise(network.options, network.securityGroups, group, {});
     },
   };
 }

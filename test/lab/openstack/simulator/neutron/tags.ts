@@ -19,7 +19,8 @@ export function tagRoutes<Row extends NeutronResource>(
 
   function find(request: AuthenticatedRequest, id: string): Row {
     if (!options.neutronTags) throw noSuchPath();
-    const row = lookUp(table, request.caller, id, notFound);
+    const tripsOnMissing = request.method !== 'GET' && options.vanishedTagStatus === 500;
+    const row = lookUp(table, request.caller, id, tripsOnMissing ? internalError : notFound);
     const condition = request.method === 'GET' ? undefined : request.headers['if-match'];
     if (condition?.includes('revision_number=')) throw internalError();
     return row;
@@ -36,7 +37,7 @@ export function tagRoutes<Row extends NeutronResource>(
     if (new Set(tags.map(fold)).size < tags.length) {
       throw neutronError(409, 'NeutronDbObjectDuplicateEntry', 'Failed to create a duplicate Tag.');
     }
-    revise(table, row, { tags });
+    revise(options, table, row, { tags });
   }
 
   return [
