@@ -129,6 +129,8 @@ export interface CloudSession extends CloudReader {
 export interface Cloud {
   /** Reuses the last login while it is good. */
   connect(): Promise<CloudSession>;
+  /** Set while the controller's own configuration says that it makes no load balancers. */
+  whyDisabled?(): string | undefined;
   close(): Promise<void>;
 }
 

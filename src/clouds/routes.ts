@@ -39,12 +39,14 @@ export class Routes {
 
   private open(proxy: string | undefined): Dispatcher {
     const limits = { maxResponseSize: LARGEST_REPLY };
-    if (proxy === undefined) return new Agent({ ...limits, connect: this.tls });
+    // The controller trusts any certificate in its CA file, an intermediate one too.
+    const tls = { ...this.tls, allowPartialTrustChain: true };
+    if (proxy === undefined) return new Agent({ ...limits, connect: tls });
     return new ProxyAgent({
       ...limits,
       uri: proxy,
-      requestTls: this.tls,
-      proxyTls: this.tls,
+      requestTls: tls,
+      proxyTls: tls,
       // Many proxies allow a tunnel to port 443 only, so plain HTTP is forwarded instead.
       proxyTunnel: false,
     });

@@ -34,6 +34,7 @@ export function measured(cloud: Cloud, { cloudCalls, deletions }: Metrics): Clou
 
   return {
     connect: () => count('connect', cloud.connect()).then(measuredSession),
+    whyDisabled: cloud.whyDisabled?.bind(cloud),
     close: () => cloud.close(),
   };
 }

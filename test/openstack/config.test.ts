@@ -40,6 +40,7 @@ describe('cloud.conf', () => {
     const domain = { name: 'Default' };
     expect(conf(CONF)).toEqual({
       keystone: `${KEYSTONE}/v3`,
+      cascades: true,
       credentials: {
         identity: password({ name: 'demo', domain }),
         scope: { project: { name: 'web', domain } },
@@ -183,6 +184,7 @@ describe('clouds.yaml', () => {
   test('is known by its content, and its only entry needs no name', () => {
     expect(load({ config: `${YAML}    interface: internalURL\n    verify: False\n` })).toEqual({
       keystone: `${KEYSTONE}/v3`,
+      cascades: true,
       credentials: { identity: password({ id: 'u1' }), scope: { project: { id: 'p1' } } },
       region: 'North',
       interface: 'internal',

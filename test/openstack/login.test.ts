@@ -150,7 +150,10 @@ describe('the catalog', () => {
   });
 
   test.each([
-    ['South', 'has network endpoints in North, South; set the region'],
+    [
+      'South',
+      "has network endpoints in North, South; choose one with --cloud-region (the chart's cloudRegion)",
+    ],
     ['North', 'has more than one public network endpoint'],
   ])('is ambiguous with a second Neutron in %s', async (region, message) => {
     const { server, cloud } = await setUp();

@@ -7,5 +7,7 @@ export interface Api {
   send: Send;
   scope: Scope;
   collections: Collections;
+  /** Whether to ask for a load balancer's children to go with it. */
+  cascades: boolean;
   clockOffset: (service: string) => number | undefined;
 }

@@ -45,7 +45,9 @@ export function findEndpoint(
   const regions = [...new Set(fitting.map(({ region }) => region))].sort();
   if (regions.length > 1) {
     const names = oneLine(listed(regions), 100);
-    throw new CloudError(`Keystone: the catalog has ${type} endpoints in ${names}; set the region`);
+    throw new CloudError(
+      `Keystone: the catalog has ${type} endpoints in ${names}; choose one with --cloud-region (the chart's cloudRegion)`,
+    );
   }
   if (new Set(fitting.map(({ root }) => root)).size > 1) {
     throw new CloudError(`Keystone: the catalog has more than one ${describeEndpoint(type, choice)}`);

@@ -3,15 +3,19 @@ import type { Deletion, Resource } from '../cloud.js';
 import type { Api } from './api.js';
 import { LISTENER, LOAD_BALANCER, POOL } from './kinds.js';
 import { fetchRows } from './paging.js';
-import { deleteRow, getRow } from './rest.js';
+import { DeleteRefused, deleteRow, getRow } from './rest.js';
 import { ChildrenRow, PoolLinksRow } from './rows.js';
 import { searchRows } from './search.js';
 
 export async function deleteLoadBalancer(api: Api, { id }: Resource): Promise<Deletion> {
   const loadBalancers = api.collections.of(LOAD_BALANCER);
-  if (api.scope.api === 'octavia') return deleteRow(api.send, loadBalancers, { id }, '?cascade=true');
+  try {
+    if (api.cascades) return await deleteRow(api.send, loadBalancers, { id }, '?cascade=true');
+  } catch (error) {
+    if (!(error instanceof DeleteRefused)) throw error;
+  }
 
-  // neutron-lbaas has no cascade, and refuses while any child is left.
+  // Without a cascade, the delete is refused while any child is left.
   const children = await getRow(api.send, { ...loadBalancers, schema: ChildrenRow }, id);
   if (children === undefined) return { outcome: 'requested' };
   for (const listenerId of children.listeners ?? []) {

@@ -5,7 +5,7 @@ import type { Api } from './api.js';
 import { PORT, SECURITY_GROUP } from './kinds.js';
 import { fetchRows, type Query } from './paging.js';
 import { describeReply, neutronErrorType } from './replies.js';
-import { about, deleteRow, getRow, ifMatch, isOwnNotFound, later } from './rest.js';
+import { about, deleteRow, getRow, hasVanished, ifMatch, later } from './rest.js';
 import { PortGroupsRow, projectOf } from './rows.js';
 
 const NEEDED_FIELDS: Query = ['id', 'project_id', 'tenant_id', 'security_groups'].map((name) => [
@@ -55,7 +55,7 @@ async function detach({ send, collections }: Api, portId: string, groupId: strin
   const isStale =
     [409, 412].includes(reply.status) || neutronErrorType(reply.body) === 'SecurityGroupNotFound';
   if (isStale) return false;
-  if (reply.status !== 200 && !isOwnNotFound(reply, ports, portId))
+  if (reply.status !== 200 && !(await hasVanished(send, ports, portId, reply)))
     throw failed(request, describeReply(reply));
   return !(await getRow(send, ports, portId))?.security_groups.includes(groupId);
 }

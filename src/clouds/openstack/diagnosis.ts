@@ -1,7 +1,8 @@
-import { failure, ok, warning, type Check, type Diagnosis } from '../../doctor/check.js';
+import { failure, ok, skipped, warning, type Check, type Diagnosis } from '../../doctor/check.js';
 import { messageOf } from '../../support/errors.js';
 import { proxyFromEnvironment } from '../proxy.js';
 import { Transport, type TransportOptions } from '../transport.js';
+import type { Endpoints } from './collections.js';
 import { loadConfig, type Config, type ConfigLocation } from './config/load.js';
 import { discover, readExtensions } from './discovery.js';
 import { fetchToken } from './keystone.js';
@@ -33,19 +34,24 @@ export function openStackDiagnosis(options: ConfigLocation & TransportOptions): 
 async function examine(transport: Transport, config: Config, { clock }: TransportOptions): Promise<Check[]> {
   const token = await fetchToken(transport, config, clock);
   const send: Send = (request) => transport.send({ ...request, headers: { 'x-auth-token': token.secret } });
-  const { neutron, loadBalancing } = (await discover(token, config, send)).endpoints;
+  const { endpoints } = await discover(token, config, send);
   return [
-    'missing' in loadBalancing
-      ? failure(
-          'endpoints',
-          `${loadBalancing.missing}, so every deletion would wait`,
-          "set the region and the endpoint type to the controller's, or register Octavia in Keystone",
-        )
-      : ok('endpoints', `Neutron at ${neutron}, ${loadBalancing.api} at ${loadBalancing.root}`),
-    await readExtensions(neutron, send).then(judgeExtensions, (error: unknown) =>
+    judgeEndpoints(endpoints, config),
+    await readExtensions(endpoints.neutron, send).then(judgeExtensions, (error: unknown) =>
       warning('extensions', messageOf(error), 'check that Neutron is up, and can be reached from here'),
     ),
   ];
+}
+
+function judgeEndpoints({ neutron, loadBalancing }: Endpoints, { whyDisabled }: Config): Check {
+  if (!('missing' in loadBalancing))
+    return ok('endpoints', `Neutron at ${neutron}, ${loadBalancing.api} at ${loadBalancing.root}`);
+  if (whyDisabled !== undefined) return skipped('endpoints', loadBalancing.missing);
+  return failure(
+    'endpoints',
+    `${loadBalancing.missing}, so every deletion would wait`,
+    "set the region and the endpoint type to the controller's, or register Octavia in Keystone",
+  );
 }
 
 function judgeExtensions(aliases: readonly unknown[]): Check {

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { CloudError, type Scope } from '../cloud.js';
 import { failed, type Request } from '../transport.js';
-import { findEndpoint, noEndpoint, type EndpointChoice } from './catalog.js';
+import { findEndpoint, noEndpoint } from './catalog.js';
 import type { Endpoints } from './collections.js';
+import type { Config } from './config/load.js';
 import type { Token } from './keystone.js';
 import { describeReply } from './replies.js';
 import type { Send } from './rest.js';
@@ -12,11 +13,11 @@ const ExtensionsSchema = z.object({ extensions: z.array(z.object({ alias: z.unkn
 /** Works out what a token can see, and where. */
 export async function discover(
   { project, catalog }: Token,
-  choice: EndpointChoice,
+  config: Config,
   send: Send,
 ): Promise<{ scope: Scope; endpoints: Endpoints }> {
-  const network = findEndpoint(catalog, 'network', choice);
-  if (network === undefined) throw new CloudError(`Keystone: ${noEndpoint('network', choice)}`);
+  const network = findEndpoint(catalog, 'network', config);
+  if (network === undefined) throw new CloudError(`Keystone: ${noEndpoint('network', config)}`);
   const { root: neutron, region } = network;
 
   const found = (api: 'octavia' | 'neutron-lbaas', root: string): { scope: Scope; endpoints: Endpoints } => ({
@@ -24,12 +25,13 @@ export async function discover(
     endpoints: { neutron, loadBalancing: { api, root } },
   });
   // Even with no region configured, both services must be in the same one.
-  const beside = { interface: choice.interface, region };
+  const beside = { interface: config.interface, region };
   const octavia = findEndpoint(catalog, 'load-balancer', beside);
   if (octavia) return found('octavia', octavia.root);
   if ((await readExtensions(neutron, send)).includes('lbaasv2')) return found('neutron-lbaas', neutron);
 
-  const missing = `${noEndpoint('load-balancer', beside)}, and Neutron has no lbaasv2`;
+  const lack = `${noEndpoint('load-balancer', beside)}, and Neutron has no lbaasv2`;
+  const missing = config.whyDisabled === undefined ? lack : `${lack}; ${config.whyDisabled}`;
   return { scope: { project, region }, endpoints: { neutron, loadBalancing: { missing } } };
 }
 

@@ -24,13 +24,20 @@ function assemble(options: OpenStackOptions): Cloud {
   const dependencies = { transport, portLock: new KeyedLock(), members: new Members(), clock, log };
   let logins = new Logins(config.current, dependencies);
 
+  function refresh(): void {
+    if (!config.refresh()) return;
+    transport.useTls(config.current.tls);
+    logins = new Logins(config.current, dependencies);
+  }
+
   return {
     connect() {
-      if (config.refresh()) {
-        transport.useTls(config.current.tls);
-        logins = new Logins(config.current, dependencies);
-      }
+      refresh();
       return logins.session();
+    },
+    whyDisabled() {
+      refresh();
+      return config.current.whyDisabled;
     },
     close: () => transport.close(),
   };

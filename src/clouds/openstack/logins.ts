@@ -96,6 +96,7 @@ export class Logins {
       send,
       scope,
       collections: new Collections(endpoints),
+      cascades: scope.api === 'octavia' && this.config.cascades,
       clockOffset: transport.clockOffset.bind(transport),
     };
     return {

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { oneLine } from '../../support/text.js';
-import type { Deletion } from '../cloud.js';
+import { CloudError, type Deletion } from '../cloud.js';
 import { failed, type Reply, type Request } from '../transport.js';
 import type { Collection, Location } from './collections.js';
 import { idOf } from './paging.js';
 import { describeReply, neutronErrorType } from './replies.js';
-import { isDeleted } from './rows.js';
+import { IdentifiedRow, isDeleted } from './rows.js';
 
 /** Sends a request under one token. A 401 throws. */
 export type Send = (request: Request) => Promise<Reply>;
@@ -54,6 +54,23 @@ export async function getRow<Row>(
   return parsed.data;
 }
 
+/** A write whose row vanishes under it can end in a 500. A read tells that from a real failure. */
+export async function hasVanished(
+  send: Send,
+  location: Location,
+  id: string,
+  reply: Reply,
+): Promise<boolean> {
+  if (reply.status !== 500) return isOwnNotFound(reply, location, id);
+  return getRow(send, { ...location, schema: IdentifiedRow, filters: {} }, id).then(
+    (row) => row === undefined,
+    () => false,
+  );
+}
+
+/** The server, or Octavia's provider, does not take a delete in this form. */
+export class DeleteRefused extends CloudError {}
+
 export async function deleteRow(
   send: Send,
   location: Location,
@@ -62,12 +79,14 @@ export async function deleteRow(
 ): Promise<Deletion> {
   const { failure, url } = about(location, id, 'delete');
   const reply = await send({ failure, method: 'DELETE', url: url + query, headers: ifMatch(revision) });
-  if (reply.status === 202 || reply.status === 204 || isOwnNotFound(reply, location, id)) {
+  if (reply.status === 202 || reply.status === 204 || (await hasVanished(send, location, id, reply))) {
     return { outcome: 'requested' };
   }
   if (reply.status === 409)
     return later(CONFLICTS[neutronErrorType(reply.body) ?? ''] ?? 'it is busy or in use');
   if (reply.status === 412) return later('it changed after it was read');
+  if (reply.status === 400 || reply.status === 501)
+    throw new DeleteRefused(`${failure}: ${describeReply(reply)}`);
   throw failed({ failure }, describeReply(reply));
 }
 

@@ -2,7 +2,7 @@ import { failed } from '../transport.js';
 import type { Location } from './collections.js';
 import { FLOATING_IP, PORT, SECURITY_GROUP } from './kinds.js';
 import { describeReply, neutronErrorType, neutronNotFound } from './replies.js';
-import { about, isOwnNotFound, type Send } from './rest.js';
+import { about, hasVanished, type Send } from './rest.js';
 
 /** Octavia can only replace a whole set, which races the controller and makes the load balancer busy. */
 const TAGGABLE = [FLOATING_IP, PORT, SECURITY_GROUP];
@@ -27,7 +27,7 @@ export async function writeTag(
   const method = change === 'tag' ? 'PUT' : 'DELETE';
   const reply = await send({ failure, method, url: `${url}/tags/${encodeURIComponent(tag)}` });
   // Not 200: that is a proxy's page, and the caller would believe that an address is marked as kept.
-  if (reply.status === 201 || reply.status === 204 || isOwnNotFound(reply, location, id)) return;
+  if (reply.status === 201 || reply.status === 204 || (await hasVanished(send, location, id, reply))) return;
   if (reply.status === 404 && isTagTargetGone(reply.body, id)) return;
   if (reply.status === 404 && change === 'untag' && neutronErrorType(reply.body) === 'TagNotFound') return;
   throw failed({ failure }, describeReply(reply));

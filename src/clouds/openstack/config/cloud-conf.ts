@@ -4,6 +4,7 @@ import { parseGcfg } from '../../gcfg.js';
 import {
   AUTH_KEYS,
   invalid,
+  isFalse,
   isTrue,
   pick,
   type Key,
@@ -53,7 +54,17 @@ export function readCloudConf(text: string, file: string, env: Environment): Sou
   }
   // To the controller this is a string, not a boolean: `True` and `yes` leave verification on.
   if (global.get('tls-insecure')?.value === 'true') settings.insecure = global.get('tls-insecure');
-  return { name: `${file} [Global]`, settings, spell };
+  return { name: `${file} [Global]`, settings, spell, turnedOff: readTurnedOff(text, file) };
+}
+
+function readTurnedOff(text: string, file: string): Set<string> {
+  const keys = new Set<string>();
+  for (const { section, subsection, key, value = 'true' } of parseGcfg(text, file)) {
+    if (section !== 'loadbalancer' || subsection !== undefined) continue;
+    if (isFalse(value)) keys.add(key);
+    else keys.delete(key);
+  }
+  return keys;
 }
 
 function readGlobal(text: string, file: string): Global {

@@ -16,6 +16,8 @@ export interface ConfigLocation {
   configPath?: string;
   /** The entry of a clouds.yaml. */
   cloudName?: string;
+  /** Outranks the region in the file or the environment. */
+  region?: string;
   env: Environment;
 }
 
@@ -25,7 +27,12 @@ export interface Config extends EndpointChoice {
   keystone: string;
   credentials: Credentials;
   tls: TlsSettings;
+  whyDisabled: string | undefined;
+  /** Whether a load balancer may be deleted together with its children. */
+  cascades: boolean;
 }
+
+const DISABLED = 'cloud.conf has [LoadBalancer] enabled=false, so the controller makes no load balancers';
 
 /** Reads every file afresh, and touches no network. Throws a SetupError if the result is unusable. */
 export function loadConfig(location: ConfigLocation): Config {
@@ -34,9 +41,11 @@ export function loadConfig(location: ConfigLocation): Config {
     return {
       keystone: keystoneOf(source),
       credentials: credentialsOf(source),
-      region: source.settings.region_name?.value,
+      region: location.region || source.settings.region_name?.value,
       interface: interfaceOf(source),
       tls: tlsOf(source),
+      whyDisabled: source.turnedOff?.has('enabled') ? DISABLED : undefined,
+      cascades: !source.turnedOff?.has('cascade-delete'),
     };
   } catch (error) {
     throw error instanceof SetupError ? new SetupError(oneLine(error.message)) : error;

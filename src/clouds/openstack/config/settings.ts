@@ -40,6 +40,8 @@ export interface Source {
   settings: Settings;
   /** A key as this source spells it, for telling the operator what to add. */
   spell: (key: Key) => string;
+  /** The switches of `[LoadBalancer]` that are turned off. Only a cloud.conf has them. */
+  turnedOff?: ReadonlySet<string>;
 }
 
 export const invalid = (setting: Setting, problem: string): SetupError =>
@@ -48,9 +50,11 @@ export const invalid = (setting: Setting, problem: string): SetupError =>
 export const missing = (source: Source, what: string, ...keys: Key[]): SetupError =>
   new SetupError(`${source.name}: ${what}; set ${keys.map(source.spell).join(' or ')}`);
 
+export const isFalse = (value: string): boolean => /^(false|no|off|0)$/i.test(value);
+
 export function isTrue(setting: Setting): boolean {
   if (/^(true|yes|on|1)$/i.test(setting.value)) return true;
-  if (/^(false|no|off|0)$/i.test(setting.value)) return false;
+  if (isFalse(setting.value)) return false;
   throw invalid(setting, 'is not a boolean; write true or false');
 }
 
