@@ -2,6 +2,7 @@ import { beforeEach, describe, expect, test } from 'vitest';
 import { CloudError, type CloudSession } from '../../src/clouds/cloud.js';
 import { gce } from '../../src/conventions/gce.js';
 import { takeSnapshot } from '../../src/guard/snapshot.js';
+import { systemClock } from '../../src/support/clock.js';
 import {
   GLOBAL,
   HOST_PROJECT,
@@ -34,7 +35,32 @@ const makePool = (region: string, name: string, ...healthChecks: string[]) =>
 
 const names = (resources: { name: string }[]) => resources.map(({ name }) => name);
 
+test('a delete that is no longer justified is not sent', async () => {
+  const { resource } = await makeCheck();
+  expect(await session.delete(resource, () => false)).toMatchObject({ outcome: 'later' });
+  expect(await session.get(CHECK, resource.id)).toEqual(resource);
+  expect(await session.delete(resource, () => true)).toEqual({ outcome: 'requested' });
+});
+
 describe('reading', () => {
+  test("a target pool's backends are its instances", async () => {
+    const instances = ['a', 'b'].map(
+      (name) => `https://www.googleapis.com/compute/v1/projects/shop/zones/us-central1-a/instances/${name}`,
+    );
+    simulator.model.update(pathOf(makePool('us-central1', 'web')), { instances });
+    const [pool] = await session.list('target pool');
+    expect((await session.withBackends(pool)).backends).toEqual(
+      ['a', 'b'].map((server) => ({ server, createdAt: pool.createdAt })),
+    );
+  });
+
+  test("a reply tells how far Compute's clock is ahead", async () => {
+    const early = await sessionOn(simulator, { clock: { ...systemClock, now: () => Date.now() - 600_000 } });
+    expect(early.clockOffset(CHECK)).toBeUndefined();
+    await early.list(CHECK);
+    expect(early.clockOffset(CHECK)).toBeCloseTo(600_000, -4);
+  });
+
   test('an ID finds its resource again, and not a replacement of the same name', async () => {
     const { row, resource } = await makeCheck();
     expect(await session.get(CHECK, resource.id)).toEqual(resource);

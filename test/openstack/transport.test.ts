@@ -4,6 +4,7 @@ import { createServer, type ServerResponse } from 'node:http';
 import { connect } from 'node:net';
 import { pipeline } from 'node:stream';
 import type { TLSSocket } from 'node:tls';
+import forge from 'node-forge';
 import { describe, expect, test } from 'vitest';
 import { CloudError } from '../../src/clouds/cloud.js';
 import type { OpenStackOptions } from '../../src/clouds/openstack/index.js';
@@ -156,6 +157,18 @@ describe('TLS', async () => {
     await expect(cloud.connect()).rejects.toThrow('not signed by a trusted CA');
     writeFileSync(file, other.cert + authority.cert);
     clock.advance(1000);
+    expect(await (await cloud.connect()).list(PORT)).toEqual([]);
+  });
+
+  test('an intermediate CA is enough, as it is for the controller', async () => {
+    const resigned = forge.pki.certificateFromPem(authority.cert);
+    resigned.setIssuer(forge.pki.certificateFromPem(other.cert).subject.attributes);
+    resigned.sign(forge.pki.privateKeyFromPem(other.key), forge.md.sha256.create());
+    const intermediate = forge.pki.certificateToPem(resigned);
+    const server = await startScriptedCloud({ ...serving, cert: serving.cert + intermediate });
+
+    const file = writeFiles({ intermediate })('intermediate');
+    const { cloud } = await openClient(`${server.cloudConf}ca-file=${file}`);
     expect(await (await cloud.connect()).list(PORT)).toEqual([]);
   });
 

@@ -1,6 +1,13 @@
 import { onTestFinished } from 'vitest';
 import type { CloudSession } from '../../../src/clouds/cloud.js';
-import { isWrite, type CloudConfOptions, type LabCloud } from '../../lab/openstack/index.js';
+import type { OpenStackOptions } from '../../../src/clouds/openstack/index.js';
+import {
+  isWrite,
+  startSimulatedCloud,
+  type CloudConfOptions,
+  type LabCloud,
+  type SimulatorOptions,
+} from '../../lab/openstack/index.js';
 import { eventually } from '../../lab/wait.js';
 import { openClient } from './client.js';
 
@@ -10,6 +17,19 @@ export async function connectTo(lab: LabCloud, options?: CloudConfOptions) {
   onTestFinished(() => lab.clear());
   const { cloud } = await openClient(gateway.cloudConf(options));
   return { gateway, cloud, session: await cloud.connect(), writes: () => gateway.calls.filter(isWrite) };
+}
+
+/** The client under test on a simulator of its own, for one test. */
+export async function connectToSimulator(
+  options: Partial<SimulatorOptions> = {},
+  conf: CloudConfOptions = {},
+  clientOptions: Partial<OpenStackOptions> = {},
+) {
+  const lab = await startSimulatedCloud({ pendingMs: 1, ...options });
+  onTestFinished(() => lab.stop());
+  const gateway = await lab.gateway();
+  const client = await openClient(gateway.cloudConf(conf), clientOptions);
+  return { lab, gateway, user: lab.as(), ...client, session: await client.cloud.connect() };
 }
 
 export async function read(session: CloudSession, kind: string, id: string) {

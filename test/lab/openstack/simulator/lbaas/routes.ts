@@ -28,7 +28,7 @@ function relations({ tables }: LoadBalancerModel, kind: Kind, row: Row): Fields 
     case 'healthmonitor':
       return { pools: [{ id: row.pool_id }] };
     case 'member':
-      return {};
+      return { subnet_id: row.subnet_id ?? null };
   }
 }
 
