@@ -3,12 +3,12 @@ import { cannot } from '../kube/connect.js';
 import { changeCondition, changeMetadata } from '../kube/service-api.js';
 import { fullName, isHeld, otherFinalizers, type Service } from '../kube/service.js';
 import type { Clock } from '../support/clock.js';
-import { formatDuration } from '../support/duration.js';
-import { messageOf, SetupError } from '../support/errors.js';
+import { messageOf } from '../support/errors.js';
 import { listed } from '../support/text.js';
 import { attempt, isRefusal } from './attempt.js';
 import { deploymentPath, type Install } from './install.js';
 import { LeaseObserver } from './leader.js';
+import type { Patience } from './patience.js';
 import { listServices } from './services.js';
 
 const POLL = 250;
@@ -20,20 +20,21 @@ export interface Uninstallation {
   api: KubeApi;
   clock: Clock;
   install: Install;
-  timeout: number;
+  patience: Patience;
   report: (line: string) => void;
 }
 
 /** The order matters: the webhook and the guard would each put the finalizer back. */
 export async function uninstall(task: Uninstallation): Promise<void> {
-  const { api, install, report } = task;
+  const { api, install, patience, report } = task;
   for (const { resource, path } of install.configurations) {
-    await attempt(`delete ${resource}/${install.name}`, api.delete(path));
+    await patience.retry(() => attempt(`delete ${resource}/${install.name}`, api.delete(path)));
     report(`Deleted ${resource}/${install.name}.`);
   }
   if (install.deployment) {
-    const scaling = api.patch(`${deploymentPath(install)}/scale`, 'merge', { spec: { replicas: 0 } });
-    await attempt("scale Mooring's Deployment to zero", scaling);
+    const scale = (): Promise<unknown> =>
+      api.patch(`${deploymentPath(install)}/scale`, 'merge', { spec: { replicas: 0 } });
+    await patience.retry(() => attempt("scale Mooring's Deployment to zero", scale()));
     report(`Scaled Deployment ${fullName(install)} to zero.`);
   } else {
     report(`There is no Deployment ${fullName(install)} to stop.`);
@@ -43,8 +44,7 @@ export async function uninstall(task: Uninstallation): Promise<void> {
 }
 
 /** Ends once no guard leads and no Service is held, for longer than a standby takes to claim a free Lease. */
-async function releaseAll({ api, clock, install, timeout, report }: Uninstallation): Promise<number> {
-  const deadline = clock.monotonic() + timeout;
+async function releaseAll({ api, clock, install, patience, report }: Uninstallation): Promise<number> {
   const lease = new LeaseObserver(api, clock, install);
   const released = new Set<string>();
   let awaited: string | undefined;
@@ -68,11 +68,14 @@ async function releaseAll({ api, clock, install, timeout, report }: Uninstallati
   };
 
   for (let wasQuiet = false; ;) {
-    const obstacle = await round();
-    if (obstacle === undefined && wasQuiet) return released.size;
-    if (obstacle !== undefined && clock.monotonic() >= deadline) {
-      throw new SetupError(`not done after ${formatDuration(timeout)} (--timeout): ${obstacle}`);
-    }
+    let rounds = 0;
+    const obstacle = await patience.retry(() => {
+      rounds += 1;
+      return round();
+    });
+    // While the API server was failing, a standby could not have claimed the Lease.
+    if (obstacle === undefined && wasQuiet && rounds === 1) return released.size;
+    if (obstacle !== undefined) patience.giveUpIfLate(obstacle);
     wasQuiet = obstacle === undefined;
     await clock.sleep(wasQuiet ? Math.max(SHORTEST_QUIET, lease.duration / 7) : POLL);
   }

@@ -93,9 +93,13 @@ async function undo(addresses: readonly Address[], flags: Flags): Promise<void> 
   const kept = addresses.filter(({ resource }) => isKept(resource));
   if (kept.length > 0) {
     const names = listed(kept.map(({ resource }) => label(resource)));
+    const cluster = await withCluster(flags, (connection) => Promise.resolve(connection)).catch(
+      () => undefined,
+    );
     await confirm(
       `Without the tag, Mooring may delete ${names} for good once no Service uses it. Go on?`,
       flags,
+      cluster,
     );
   }
   for (const address of addresses) {

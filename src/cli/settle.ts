@@ -3,8 +3,9 @@ import { deleteRecord } from '../record/api.js';
 import { isInert, label, unmatchedAddresses, type LoadBalancerRecord } from '../record/record.js';
 import { isConflict } from '../kube/api.js';
 import { cannot } from '../kube/connect.js';
-import { fullName, type Named } from '../kube/service.js';
+import { fullName, isHeld, type Named, type Service } from '../kube/service.js';
 import { recordsNamed, requireRecords, type Stored } from '../admin/records.js';
+import { findService } from '../admin/services.js';
 import { SetupError } from '../support/errors.js';
 import {
   clusterFlags,
@@ -36,8 +37,9 @@ const run = (service: ServiceName, flags: Flags): Promise<object> =>
   withCluster(flags, async (connection) => {
     const named = resolve(service, flags, connection);
     const record = theUnverified(recordsNamed(await requireRecords(connection.api), named), named);
+    requireLeft(await findService(connection.api, record.spec.service), record);
     printLeftBehind(record);
-    await confirm(`Delete record ${record.uid}?`, flags);
+    await confirm(`Delete record ${record.uid}?`, flags, connection);
     // The delete names the version shown, so a record that has found work meanwhile survives it.
     await deleteRecord(connection.api, record).catch((error: unknown) => {
       if (!isConflict(error)) throw cannot('delete the record', error);
@@ -69,6 +71,19 @@ function theUnverified(records: readonly Stored[], named: Named): LoadBalancerRe
     throw new SetupError(`${fullName(named)} has several Unverified records; name one of ${uids}`);
   }
   return record;
+}
+
+/**
+ * The guard would give such a Service a blank record, which has forgotten every reason to spare a resource.
+ * One that lives on as another type gets none, and may never be deleted.
+ */
+function requireLeft(service: Service | undefined, record: LoadBalancerRecord): void {
+  if (service?.uid !== record.uid || !(service.terminating || service.isLoadBalancer || isHeld(service)))
+    return;
+  const holders = service.finalizers.length > 0 ? `, held by ${service.finalizers.join(', ')}` : '';
+  throw new SetupError(
+    `Service ${fullName(service)} still exists${holders}, and needs its record; settle it once the Service has gone`,
+  );
 }
 
 function printLeftBehind(record: LoadBalancerRecord): void {

@@ -82,7 +82,12 @@ async function inNamespace(flags: Flags, connection: Connection): Promise<Servic
   const waiting = all.filter((service) => service.terminating && isHeld(service));
   if (waiting.length === 0)
     print(`Mooring holds no deleted Service in ${namespace ? `namespace ${namespace}` : 'any namespace'}.`);
-  else await confirm(`Let ${listed(waiting.map(fullName))} go before the cloud is confirmed clean?`, flags);
+  else
+    await confirm(
+      `Let ${listed(waiting.map(fullName))} go before the cloud is confirmed clean?`,
+      flags,
+      connection,
+    );
   return waiting;
 }
 

@@ -1,6 +1,6 @@
 /** The sweep's dealings with clusters other than the one that answers. */
 import { KubeError } from '../kube/api.js';
-import { connect, readClusterId, type Connection } from '../kube/connect.js';
+import { connect, NoKubeconfig, readClusterId, type Connection } from '../kube/connect.js';
 import { fullName } from '../kube/service.js';
 import { messageOf, SetupError } from '../support/errors.js';
 import { adopt, findAdoptions } from '../sweep/adopt.js';
@@ -15,8 +15,8 @@ import { confirm, print, printJson, printTable, remark } from './terminal.js';
  * The kubeconfig's cluster, if there is one and it answers. One that answers and refuses is not gone.
  * One that is silent may be the gone one, or a live one that uses its resources, so only a plan deletes past it.
  */
-export async function clusterIfAny(flags: SweepFlags): Promise<Reachable | undefined> {
-  const doWithout = (why: string): Reachable | undefined => {
+export async function clusterIfAny(flags: SweepFlags): Promise<(Reachable & Connection) | undefined> {
+  const doWithout = (why: string): (Reachable & Connection) | undefined => {
     if (flags.delete && flags.plan === undefined) {
       throw new SetupError(
         `${why}, and may still use these resources; mend that, run with no kubeconfig, or pass a reviewed --plan`,
@@ -31,11 +31,14 @@ export async function clusterIfAny(flags: SweepFlags): Promise<Reachable | undef
     connection = connect(flags);
   } catch (error) {
     if (flags.kubeconfig !== undefined || flags.context !== undefined) throw error;
+    if (error instanceof NoKubeconfig) return undefined;
     const [cause = ''] = messageOf(error).split(';');
-    const isNone = /^no cluster is configured|ENOENT/.test(cause);
-    return isNone ? undefined : doWithout(`the kubeconfig's cluster is out of reach (${cause})`);
+    return doWithout(`the kubeconfig's cluster is out of reach (${cause})`);
   }
-  const { api } = connection;
+  const { api, context, skipped } = connection;
+  for (const path of skipped) {
+    remark(`Warning: KUBECONFIG lists ${path}, which does not exist. Context ${context} is the one checked.`);
+  }
   try {
     await api.list('/version');
   } catch (error) {
@@ -44,7 +47,7 @@ export async function clusterIfAny(flags: SweepFlags): Promise<Reachable | undef
       return doWithout(`the kubeconfig's cluster does not answer (${messageOf(error)})`);
     }
   }
-  return { api, id: await readClusterId(api) };
+  return { ...connection, id: await readClusterId(api) };
 }
 
 export async function listClusters(
@@ -69,7 +72,7 @@ export async function listClusters(
 
 export async function adoptFrom(
   oldId: string,
-  terrain: Terrain & { cluster: Reachable },
+  terrain: Terrain & { cluster: Reachable & Connection },
   flags: SweepFlags,
 ): Promise<void> {
   if (oldId === terrain.clusterId) {
@@ -85,7 +88,7 @@ export async function adoptFrom(
     say(`${fullName(service)} uses ${kind} ${address} (${id})`);
   }
   if (adoptions.length > 0)
-    await confirm(`Take these over? Cluster ${oldId} must no longer be running.`, flags);
+    await confirm(`Take these over? Cluster ${oldId} must no longer be running.`, flags, terrain.cluster);
 
   const adopted = [];
   for (const adoption of adoptions) {

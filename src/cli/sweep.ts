@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { pino } from 'pino';
-import { readClusterId } from '../kube/connect.js';
+import { readClusterId, type Connection } from '../kube/connect.js';
 import { systemClock as clock } from '../support/clock.js';
 import { SetupError } from '../support/errors.js';
 import { oneLine } from '../support/text.js';
@@ -62,9 +62,9 @@ async function run(flags: SweepFlags): Promise<void> {
       }
       await sweep({ ...base, clusterId: goneId, cluster }, plan, flags).finally(() => cluster?.api.close());
     } else {
-      await withCluster(flags, async ({ api }) => {
-        const clusterId = await readClusterId(api);
-        const terrain = { ...base, clusterId, cluster: { api, id: clusterId } };
+      await withCluster(flags, async (connection) => {
+        const clusterId = await readClusterId(connection.api);
+        const terrain = { ...base, clusterId, cluster: { ...connection, id: clusterId } };
         await (oldId === undefined ? sweep(terrain, plan, flags) : adoptFrom(oldId, terrain, flags));
       });
     }
@@ -93,7 +93,11 @@ function requireOneJob(flags: SweepFlags): void {
     throw new SetupError(`${jobs.join(' and ')} do not go together; run one after the other`);
 }
 
-async function sweep(terrain: Terrain, plan: Report | undefined, flags: SweepFlags): Promise<void> {
+async function sweep(
+  terrain: Terrain & { cluster: Connection | undefined },
+  plan: Report | undefined,
+  flags: SweepFlags,
+): Promise<void> {
   const { minAge, maxDeletes, deleteTimeout, includeUntagged = false } = flags;
   const limits = { minAge, maxDeletes, deleteTimeout, includeUntagged };
   const looked = await Sweep.look({ ...terrain, ...limits, plan, clock, log });
@@ -110,6 +114,7 @@ async function sweep(terrain: Terrain, plan: Report | undefined, flags: SweepFla
     await confirm(
       `Delete ${counted(doomed.length, 'orphan')}? A released address cannot be had back.`,
       flags,
+      terrain.cluster,
     );
     await looked.deleteOrphans();
     showProgress('');

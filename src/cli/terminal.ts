@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import { createInterface } from 'node:readline';
 import { pino } from 'pino';
 import { z } from 'zod';
+import type { Connection } from '../kube/connect.js';
 import { SetupError } from '../support/errors.js';
 import { oneLine } from '../support/text.js';
 
@@ -92,10 +93,15 @@ export function printTable(rows: readonly (readonly Cell[])[], indent = ''): voi
   for (const row of rows) write(prose, indent + row.map(padded).join('   ').trimEnd());
 }
 
-/** Returns only on a yes. With no terminal to ask on, it takes --yes. */
-export async function confirm(question: string, { yes }: { yes?: boolean }): Promise<void> {
+/** Returns only on a yes. With no terminal to ask on, it takes --yes. The person is told which cluster is meant. */
+export async function confirm(
+  question: string,
+  { yes }: { yes?: boolean },
+  cluster: Pick<Connection, 'context' | 'server'> | undefined,
+): Promise<void> {
   if (yes) return;
   if (!process.stdin.isTTY) throw new SetupError('there is no terminal to ask on; pass --yes to go ahead');
+  if (cluster) remark(`Using context ${cluster.context} at ${cluster.server}.`);
   const lines = createInterface({ input: process.stdin, terminal: false });
   process.stderr.write(`${oneLine(question)} [y/N] `);
   const answer = await new Promise<string>((resolve) => {

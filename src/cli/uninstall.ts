@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { isInert, label } from '../record/record.js';
 import { fullName } from '../kube/service.js';
 import { findInstall } from '../admin/install.js';
+import { Patience } from '../admin/patience.js';
 import { heldResources, listRecords, type Stored } from '../admin/records.js';
 import { uninstall } from '../admin/uninstall.js';
 import { systemClock as clock } from '../support/clock.js';
@@ -25,11 +26,14 @@ export const uninstallCommand = (): Command =>
     ],
     examples: ['-n kube-system --yes'],
   }).action((flags: Flags) =>
-    withCluster(flags, async ({ api }) => {
-      const install = await findInstall(api, flags);
-      await confirm(`Stop Mooring (${fullName(install)}) and let go of every Service that it holds?`, flags);
-      await uninstall({ api, clock, install, timeout: flags.timeout, report: print });
-      const records = await listRecords(api);
+    withCluster(flags, async (connection) => {
+      const { api } = connection;
+      const patience = new Patience(clock, flags.timeout);
+      const install = await patience.retry(() => findInstall(api, flags));
+      const question = `Stop Mooring (${fullName(install)}) and let go of every Service that it holds?`;
+      await patience.pausedFor(confirm(question, flags, connection));
+      await uninstall({ api, clock, install, patience, report: print });
+      const records = await patience.retry(() => listRecords(api));
       if (records === 'forbidden') remark('You may not list LoadBalancerRecords, so none is shown.');
       else printLeftovers(records === 'not installed' ? [] : records);
     }),

@@ -28,6 +28,25 @@ export class KubeError extends Error {
 
 export const isConflict = (error: unknown): boolean => error instanceof KubeError && error.code === 409;
 
+const ConnectionFailure = z.object({
+  code: z.enum([
+    'ABORT_ERR',
+    'EAI_AGAIN',
+    'ECONNREFUSED',
+    'ECONNRESET',
+    'EHOSTUNREACH',
+    'ENETUNREACH',
+    'EPIPE',
+    'ETIMEDOUT',
+  ]),
+});
+
+/** The API server is busy, failing or out of reach. A refusal, or a certificate that is not trusted, will not pass. */
+export function isTransient(error: unknown): boolean {
+  if (error instanceof KubeError) return error.code === 429 || error.code >= 500;
+  return error instanceof Error && (ConnectionFailure.safeParse(error).success || isTransient(error.cause));
+}
+
 /** A 404 can also be about the object's namespace, or come from a proxy. Neither says that the object is gone. */
 export function isGone(error: unknown, path: string): boolean {
   if (!(error instanceof KubeError) || error.code !== 404) return false;

@@ -1,38 +1,72 @@
+import { existsSync, lstatSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, join } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
 import { z } from 'zod';
 import { messageOf, SetupError } from '../support/errors.js';
 import { KubeApi, KubeError } from './api.js';
+import { readKubeconfig, select, unreadable } from './kubeconfig.js';
 
 export interface Connection {
   api: KubeApi;
+  context: string;
+  server: string;
   /** The namespace of the kubeconfig's context, or of the Pod. */
   namespace: string | undefined;
+  /** The files of KUBECONFIG that do not exist. */
+  skipped: string[];
+}
+
+/** Nothing names a cluster. A kubeconfig that is named and missing, or broken, is another error. */
+export class NoKubeconfig extends SetupError {
+  constructor() {
+    super('no cluster is configured; pass --kubeconfig or set KUBECONFIG');
+  }
 }
 
 /** The client library's last resort, which is never a real cluster. */
 const NO_CLUSTER = 'http://localhost:8080';
 
 export function connect({ kubeconfig, context }: { kubeconfig?: string; context?: string }): Connection {
-  const config = new KubeConfig();
-  try {
-    if (kubeconfig === undefined) config.loadFromDefault();
-    else config.loadFromFile(kubeconfig);
-  } catch (error) {
-    // A YAML error goes on to quote the file, credentials included.
-    const [cause] = messageOf(error).split('\n');
-    throw new SetupError(`cannot read the kubeconfig: ${cause ?? ''}; check --kubeconfig or KUBECONFIG`);
+  const { KUBECONFIG } = process.env;
+  const named = kubeconfig
+    ? [kubeconfig]
+    : KUBECONFIG
+      ? KUBECONFIG.split(delimiter).filter(Boolean)
+      : undefined;
+  if (!named) return connectionTo(defaultConfig(context), []);
+
+  const files = named.map(readKubeconfig);
+  const found = files.flatMap((file) => file ?? []);
+  if (found.length === 0) throw unreadable(`there is no file ${named.join(' or ') || 'in KUBECONFIG'}`);
+  const skipped = named.filter((_, index) => !files[index]);
+  return connectionTo(select(found, context), skipped);
+}
+
+/** ~/.kube/config, or else the Pod's own account. */
+function defaultConfig(context: string | undefined): KubeConfig {
+  const path = join(homedir(), '.kube', 'config');
+  if (!existsSync(path) && context === undefined) {
+    const config = new KubeConfig();
+    config.loadFromDefault();
+    if (config.getCurrentCluster()?.server !== NO_CLUSTER) return config;
   }
-  if (context !== undefined) {
-    if (!config.getContextObject(context)) {
-      throw new SetupError(`the kubeconfig has no context "${context}"; see kubectl config get-contexts`);
-    }
-    config.setCurrentContext(context);
-  }
-  if ((config.getCurrentCluster()?.server ?? NO_CLUSTER) === NO_CLUSTER) {
-    throw new SetupError('no cluster is configured; pass --kubeconfig or set KUBECONFIG');
-  }
-  const namespace = config.getContextObject(config.getCurrentContext())?.namespace;
-  return { api: new KubeApi(config), namespace };
+  const file = readKubeconfig(path);
+  if (!file && lstatSync(path, { throwIfNoEntry: false })) throw unreadable(`${path} is a link to nothing`);
+  // Deleting the last cluster leaves a file that names none.
+  if (!file || (file.clusters.length === 0 && !file['current-context'])) throw new NoKubeconfig();
+  return select([file], context);
+}
+
+function connectionTo(config: KubeConfig, skipped: string[]): Connection {
+  const context = config.getCurrentContext();
+  return {
+    api: new KubeApi(config),
+    context,
+    server: config.getCurrentCluster()?.server ?? '',
+    namespace: config.getContextObject(context)?.namespace,
+    skipped,
+  };
 }
 
 /** Turns a failed start-up call into a line that says what to do. */
@@ -44,7 +78,7 @@ export function cannot(task: string, error: unknown): SetupError {
       : code === 401
         ? "renew the kubeconfig's credentials"
         : 'check that the API server is up and that the kubeconfig points at it';
-  return new SetupError(`cannot ${task}: ${messageOf(error)}; ${fix}`);
+  return new SetupError(`cannot ${task}: ${messageOf(error)}; ${fix}`, { cause: error });
 }
 
 /** The UID of kube-system, which lasts as long as the cluster and is shared with no other. */
