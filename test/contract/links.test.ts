@@ -1,7 +1,7 @@
 /** The fields and filters that lead from a load balancer to its members, and from those to their ports. */
 import { beforeAll, describe, expect, it } from 'vitest';
 import type { Listener, LoadBalancer } from '../lab/openstack/index.js';
-import { cloud, demo, ids, MISSING_ID, octavia, octaviaError, useCloud } from './cloud-under-test.js';
+import { cloud, demo, ids, MISSING_ID, octavia, useCloud } from './cloud-under-test.js';
 
 useCloud();
 
@@ -46,10 +46,11 @@ describe('in Octavia', () => {
     ]);
   });
 
-  it("the members of a missing pool give the pool's own not-found", async () => {
-    expect(await octavia('GET', `/pools/${MISSING_ID}/members`)).toMatchObject(
-      octaviaError(404, `Pool ${MISSING_ID} not found.`),
-    );
+  it("the members of a missing pool give a 404 in the web framework's form", async () => {
+    expect(await octavia('GET', `/pools/${MISSING_ID}/members`)).toMatchObject({
+      status: 404,
+      body: { code: 404, description: `Pool ${MISSING_ID} not found.` },
+    });
   });
 
   it('a listener names its L7 policies', async () => {

@@ -101,6 +101,12 @@ describe('the members of a pool', () => {
     expect((await session.withBackends(pool)).backends).toMatchObject([{ address: '10.0.0.1' }]);
   });
 
+  test('are unknown after a 404 while the pool is there', async () => {
+    const { gateway, session, poolId } = await setUp();
+    gateway.inject(({ path }) => path.endsWith('/members'), { kind: 'status', status: 404 });
+    await expect(session.withBackends(await read(session, POOL, poolId))).rejects.toThrow('HTTP 404');
+  });
+
   test('are read where the pool names neither them nor its load balancer', async () => {
     const { server, session } = await scripted();
     const members = [{ id: 'm', address: '10.0.0.1' }];

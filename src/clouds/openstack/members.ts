@@ -5,7 +5,7 @@ import { failed } from '../transport.js';
 import type { Api } from './api.js';
 import { POOL } from './kinds.js';
 import { fetchRows } from './paging.js';
-import { about, isOwnNotFound, oddField, type Send } from './rest.js';
+import { about, getRow, oddField, type Send } from './rest.js';
 import { MemberRow } from './rows.js';
 
 const fingerprintOf = (ids: readonly string[]): string =>
@@ -46,7 +46,8 @@ async function readMembers(api: Api, poolId: string): Promise<MemberRow[]> {
   const members = { ...pools, url: `${operation.url}/members`, kind: 'member', key: 'member' };
   const send: Send = async (request) => {
     const reply = await api.send(request);
-    if (isOwnNotFound(reply, pools, poolId)) throw new PoolGone();
+    // Octavia words this 404 in more than one way, so the pool itself is asked.
+    if (reply.status === 404 && (await getRow(api.send, pools, poolId)) === undefined) throw new PoolGone();
     return reply;
   };
   try {

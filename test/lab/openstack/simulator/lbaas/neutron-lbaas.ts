@@ -50,6 +50,7 @@ export function neutronLbaasDialect(options: SimulatorOptions): Dialect {
         options,
       ),
     notFound,
+    noSuchPool: (id) => notFound('pool', id),
     forbidden: notFound,
     busy: (_kind, { id, provisioning_status }) =>
       neutronError(

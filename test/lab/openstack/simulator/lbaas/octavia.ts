@@ -74,6 +74,11 @@ export function octaviaDialect(options: SimulatorOptions): Dialect {
         : fields,
     list: (listing, request) => list(listing, request, options),
     notFound,
+    noSuchPool: (id) =>
+      new Refusal({
+        status: 404,
+        json: { code: 404, title: 'Bad Request', description: `Pool ${id} not found.` },
+      }),
     forbidden,
     busy: (kind, { id, provisioning_status }) =>
       kind === 'loadbalancer'

@@ -93,6 +93,7 @@ export function lbaasRoutes(model: LoadBalancerModel, dialect: Dialect): Route[]
       return { status: 201, json: { l7policy } };
     }),
     route('GET', members, (request, poolId) => {
+      if (!model.tables.pool.get(poolId)) throw dialect.noSuchPool(poolId);
       const ofPool = new Table<Row>();
       for (const row of model.tables.member.where('pool_id', pool(request, poolId).id)) ofPool.insert(row);
       return list('member', ofPool, request);

@@ -40,6 +40,8 @@ export interface Dialect {
   present(kind: Kind, fields: Fields): Fields;
   list(listing: Listing, request: AuthenticatedRequest): Reply;
   notFound(kind: Kind, id: unknown): Refusal;
+  /** For the members of a pool that does not exist. */
+  noSuchPool(id: string): Refusal;
   /** For a row of another project. */
   forbidden(kind: Kind, id: unknown): Refusal;
   /** For a write to `kind` while its load balancer is not ACTIVE. */
