@@ -6,15 +6,17 @@ import type { CloudCase } from '../doctor/cloud.js';
 import { systemClock as clock } from '../support/clock.js';
 import { messageOf, SetupError } from '../support/errors.js';
 import { unique } from '../support/values.js';
+import { whyDisabled } from './disabled.js';
 import { isOnGce, openClouds, type CloudFlags } from './providers.js';
 import { troubleLog } from './terminal.js';
 
 export type OpenCloud = Pick<
   CloudCase,
-  'cloud' | 'providers' | 'kinds' | 'defaultNames' | 'diagnosis' | 'hasLogin'
+  'cloud' | 'providers' | 'kinds' | 'defaultNames' | 'diagnosis' | 'hasLogin' | 'formerNames' | 'disabled'
 >;
 
-const defaultNames = { occm: 'kubernetes' };
+/** The controller's own default, and Kubespray's. */
+const defaultNames = { occm: ['kubernetes', 'cluster.local'] };
 
 /** The file with the cloud's credential, if the flags name one. */
 export const credentialFile = (flags: CloudFlags): string | undefined =>
@@ -54,12 +56,23 @@ export async function openForDoctor(flags: CloudFlags): Promise<OpenCloud[]> {
           ...tools,
           configPath: flags.cloudConfig,
           cloudName: flags.cloud,
+          region: flags.cloudRegion,
           env: process.env,
           requestsPerSecond: flags.cloudQps,
           timeout: flags.cloudTimeout,
         })
       : undefined;
-    return { cloud, providers, kinds, defaultNames, diagnosis, hasLogin: isOpenStack };
+    const disabled = providers.map(({ convention }) => whyDisabled(convention, cloud)).find(Boolean);
+    return {
+      cloud,
+      providers,
+      kinds,
+      defaultNames,
+      formerNames: flags.formerClusterNames,
+      disabled,
+      diagnosis,
+      hasLogin: isOpenStack,
+    };
   });
 }
 

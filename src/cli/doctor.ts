@@ -4,6 +4,8 @@ import { checkCloud } from '../doctor/cloud.js';
 import { checkCluster } from '../doctor/cluster.js';
 import { checkIngressUid, checkRecorded } from '../doctor/gce.js';
 import { checkInstall } from '../doctor/install.js';
+import { checkNodes } from '../doctor/nodes.js';
+import { checkProofs } from '../doctor/proofs.js';
 import { checkOwnRights } from '../doctor/rbac.js';
 import { isInert, type LoadBalancerRecord } from '../record/record.js';
 import type { KubeApi } from '../kube/api.js';
@@ -44,6 +46,7 @@ interface Findings {
   mount?: { origin: string; mountPath: string; files: Record<string, string> };
   services?: Service[];
   records?: Records;
+  clusterOffset?: number;
 }
 
 export const doctorCommand = (): Command =>
@@ -90,7 +93,14 @@ async function examineCluster(api: KubeApi, flags: Flags): Promise<Findings> {
     .catch((error: unknown): Findings => ({
       checks: [failedWith('install', error, "correct the chart's values")],
     }));
-  return { checks: [cluster, ...checks], services, records, ...rest };
+  const proofs = Array.isArray(records) ? [checkProofs(binding(records))] : [];
+  return {
+    checks: [cluster, ...checks, await checkNodes(api), ...proofs],
+    services,
+    records,
+    clusterOffset: api.clockOffset(),
+    ...rest,
+  };
 }
 
 async function examineInstall(
@@ -139,7 +149,7 @@ function checkNoInstall({ name, namespace, configurations }: Install, services: 
 
 async function examineClouds(
   settings: CloudFlags,
-  { installed, mount, services, records }: Findings,
+  { installed, mount, services, records, clusterOffset }: Findings,
 ): Promise<Check[]> {
   // A person's machine is not asked for a metadata server unless they say so.
   if (isOnGce(settings) && !namesCredential(settings) && !process.env.GOOGLE_APPLICATION_CREDENTIALS) {
@@ -162,6 +172,7 @@ async function examineClouds(
     origin,
     services: services?.filter((service) => wantsLoadBalancer(service) && covers(policy, service)),
     records: binding(records),
+    clusterOffset,
   };
   const checking = clouds.map((open) => checkCloud({ ...open, ...facts }).finally(() => open.cloud.close()));
   return (await Promise.all(checking)).flat();

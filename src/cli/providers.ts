@@ -18,6 +18,7 @@ import type { Ground } from '../sweep/scan.js';
 import type { Logger } from '../telemetry/log.js';
 import { measured } from '../telemetry/measured-cloud.js';
 import type { Metrics } from '../telemetry/metrics.js';
+import { unlessDisabled } from './disabled.js';
 import { duration, flag, integer, listOf, oneOf, text } from './flags.js';
 
 /** The first that handles a Service takes it. A Service can opt out of ch-k8s-lbaas, but not out of occm. */
@@ -142,7 +143,12 @@ function openCloud(flags: CloudFlags, tools: CloudTools): Promise<Cloud> {
   };
   return isOnGce(flags)
     ? openGce({ ...flags, ...common })
-    : openOpenStack({ ...common, configPath: flags.cloudConfig, cloudName: flags.cloud });
+    : openOpenStack({
+        ...common,
+        configPath: flags.cloudConfig,
+        cloudName: flags.cloud,
+        region: flags.cloudRegion,
+      });
 }
 
 /** Reads the cloud's configuration, and does not call the cloud: one that is down must not stop start-up. */
@@ -155,7 +161,9 @@ export async function openClouds(flags: CloudFlags, tools: CloudTools): Promise<
   // On Google Cloud, a --cluster-name taken for the current ID would make the real one look superseded.
   const { clusterName = (): string => (isOnGce(flags) ? '' : (flags.clusterName ?? '')) } = tools;
   return {
-    providers: sides.flatMap(({ convention }) => (convention ? { convention, cloud, clusterName } : [])),
+    providers: sides.flatMap(({ convention }) =>
+      convention ? { convention: unlessDisabled(convention, cloud), cloud, clusterName } : [],
+    ),
     grounds: [{ cloud, sweepers: sides.map(({ sweeper }) => sweeper) }],
     close: () => cloud.close(),
   };

@@ -10,7 +10,7 @@ import type { Settings } from '../guard/settings.js';
 import { connect, readClusterId } from '../kube/connect.js';
 import { Election } from '../kube/lease.js';
 import { systemClock as clock } from '../support/clock.js';
-import { exportSweep } from '../sweep/gauges.js';
+import { exportSweep, exportSweepAge } from '../sweep/gauges.js';
 import type { Limits } from '../sweep/holds.js';
 import { sweepPeriodically, type Schedule } from '../sweep/periodic.js';
 import type { Report } from '../sweep/report.js';
@@ -49,15 +49,17 @@ async function serve(flags: ServeFlags): Promise<void> {
     duration: flags.leaseDuration,
   });
 
-  // Both last for one term as leader.
+  // These last for one term as leader.
   let guard: Guard | undefined;
   let report: Report | undefined;
+  let wholeAt: number | undefined;
   const metrics = new Metrics();
   metrics.gauge('mooring_leader', '1 on the replica that runs the guard.', [], () => [
     [{}, Number(election.isLeader())],
   ]);
   exportGuard(metrics, () => guard, clock);
   exportSweep(metrics, () => report);
+  exportSweepAge(metrics, () => wholeAt, flags.sweepInterval, clock);
 
   const writeGate = (): string | undefined => {
     if (flags.mode === 'audit') return 'audit mode writes nothing to the cloud';
@@ -100,14 +102,15 @@ async function serve(flags: ServeFlags): Promise<void> {
     log,
     isGuardBehind: () => guard?.isBehind() ?? false,
     onReport: (latest) => {
-      if (latest.complete) report = latest;
+      if (latest.complete) [report, wholeAt] = [latest, clock.monotonic()];
     },
   };
   const following = ingressUid?.follow(signal);
   const leading = election.run(async (term) => {
+    wholeAt = clock.monotonic();
     guard = new Guard({ api, providers, settings, clock, log });
     await Promise.all([guard.run(term), schedule.interval > 0 && sweepPeriodically(schedule, term)]);
-    guard = report = undefined;
+    guard = report = wholeAt = undefined;
   }, signal);
   await Promise.race([once(signal, 'abort'), leading]);
 

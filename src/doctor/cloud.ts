@@ -6,6 +6,7 @@ import { messageOf } from '../support/errors.js';
 import { listed } from '../support/text.js';
 import { sameJson } from '../support/values.js';
 import { failure, ok, skipped, unlessUnreadable, warning, type Check, type Diagnosis } from './check.js';
+import { checkClock } from './clock.js';
 import { checkClusterName, servingResources } from './cluster-name.js';
 
 const NEARLY_FULL = 0.8;
@@ -16,8 +17,11 @@ export interface CloudCase {
   providers: readonly Provider[];
   /** What the guard and the sweep read there. */
   kinds: readonly string[];
-  /** By convention, for each controller that takes a --cluster-name: the one that it uses if given none. */
-  defaultNames: Partial<Record<string, string>>;
+  /** By convention, for each controller that takes a --cluster-name: those that many clusters are given. */
+  defaultNames: Partial<Record<string, readonly string[]>>;
+  formerNames: readonly string[];
+  /** Why the controller makes no load balancers, if it makes none. */
+  disabled: string | undefined;
   diagnosis: Diagnosis | undefined;
   /** Without a login, only a read shows whether the credentials work. */
   hasLogin: boolean;
@@ -26,10 +30,12 @@ export interface CloudCase {
   /** The live Services that Mooring manages, or would. Undefined if the cluster cannot be read. */
   services: readonly Service[] | undefined;
   records: readonly LoadBalancerRecord[];
+  /** How far the API server's clock is ahead of ours. Undefined if the cluster cannot be read. */
+  clusterOffset: number | undefined;
 }
 
 export async function checkCloud(facts: CloudCase): Promise<Check[]> {
-  const { cloud, providers, kinds, defaultNames, diagnosis, origin, services } = facts;
+  const { cloud, providers, kinds, defaultNames, formerNames, disabled, diagnosis, origin, services } = facts;
   let session: CloudSession;
   try {
     session = await cloud.connect();
@@ -46,8 +52,10 @@ export async function checkCloud(facts: CloudCase): Promise<Check[]> {
     checkQuota(session),
   ]);
   const names = providers.flatMap((provider) => {
-    const defaultName = defaultNames[provider.convention.name];
-    return defaultName ? checkClusterName({ provider, services, resources, defaultName }) : [];
+    const defaults = defaultNames[provider.convention.name];
+    return defaults && !disabled
+      ? checkClusterName({ provider, services, resources, defaults, formerNames })
+      : [];
   });
   return [
     facts.hasLogin || resources
@@ -56,10 +64,19 @@ export async function checkCloud(facts: CloudCase): Promise<Check[]> {
     checkProject(session.scope, resources, facts),
     ...(specific ?? []),
     listing,
+    resources ? checkClock(session, kinds, facts.clusterOffset) : skipped('clock', 'not every read worked'),
     quota,
     ...names,
+    ...(disabled ? [controllerIsOff(disabled)] : []),
   ];
 }
+
+const controllerIsOff = (why: string): Check =>
+  warning(
+    'controller',
+    `${why}, and Mooring holds no Service for it`,
+    "if something else serves the Services, nothing is wrong; otherwise give Mooring the controller's own cloud.conf",
+  );
 
 /** The resources are undefined unless every kind could be listed. */
 async function listEverything(
@@ -93,7 +110,11 @@ function checkProject(scope: Scope, resources: Resource[] | undefined, facts: Cl
       fix,
     );
   }
-  const served = (facts.services ?? []).filter(({ addresses }) => addresses.length > 0);
+  const served = (facts.services ?? []).filter(
+    (service) =>
+      service.addresses.length > 0 &&
+      (!facts.disabled || facts.providers.some(({ convention }) => convention.handles(service))),
+  );
   if (resources && served.length > 0 && servingResources(served, resources).length === 0) {
     return failure('project', `${describe(scope)} has no address of ${listed(served.map(fullName))}`, fix);
   }

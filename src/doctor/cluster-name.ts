@@ -13,11 +13,12 @@ export interface NameCase {
   provider: Provider;
   services: readonly Service[] | undefined;
   resources: readonly Resource[] | undefined;
-  defaultName: string;
+  defaults: readonly string[];
+  formerNames: readonly string[];
 }
 
 /** Compares the configured name with the one on what really serves the Services, found by their addresses. */
-export function checkClusterName({ provider, services, resources, defaultName }: NameCase): Check {
+export function checkClusterName({ provider, services, resources, defaults, formerNames }: NameCase): Check {
   const configured = provider.clusterName() || undefined;
   const inUse = unique(
     servingResources(services ?? [], resources ?? []).flatMap(
@@ -31,13 +32,20 @@ export function checkClusterName({ provider, services, resources, defaultName }:
   if (configured === undefined) {
     return warning(NAME, `none is given${inUse.length > 0 ? `, and ${seen}` : ''}`, fix);
   }
-  if (inUse.length > 0 && !inUse.includes(configured))
-    return failure(NAME, `it is "${configured}", but ${seen}`, fix);
-  if (configured === defaultName) {
+  const strange = inUse.filter((name) => name !== configured && !formerNames.includes(name));
+  if (strange.length > 0) {
+    const orFormer = `if this cluster has been renamed, add ${strange.join(',')} to --former-cluster-names (formerClusterNames)`;
+    const message = `it is "${configured}", but ${seen}`;
+    return strange.length === inUse.length
+      ? failure(NAME, message, `${orFormer}; otherwise ${fix}`)
+      : warning(NAME, message, `${orFormer}; otherwise another cluster has taken some over`);
+  }
+  const common = [configured, ...formerNames].find((name) => defaults.includes(name));
+  if (common !== undefined) {
     return warning(
       NAME,
-      `"${configured}" is the default, which other clusters in the project may share`,
-      'Mooring is stricter under it and leaves more for you to judge; give each new cluster a name of its own',
+      `"${common}" is the default of some installers, so other clusters in the project may share it`,
+      'Mooring leaves more for you to judge under a shared name; give each new cluster a name of its own',
     );
   }
   return inUse.length > 0

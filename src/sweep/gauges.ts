@@ -1,3 +1,4 @@
+import type { Clock } from '../support/clock.js';
 import type { Metrics, Sample } from '../telemetry/metrics.js';
 import { remainingOrphans, type Report } from './report.js';
 
@@ -25,4 +26,28 @@ export function exportSweep(metrics: Metrics, latest: () => Report | undefined):
   gauge('mooring_quota_limit', 'Their quota, where there is one.', 'kind', ({ quotas }) =>
     quotas.flatMap(({ kind, limit }): Sample[] => (limit === null ? [] : [[{ kind }, limit]])),
   );
+}
+
+/**
+ * The gauges above keep their values while sweeps fail, and this says how old they are. `wholeAt` gives the monotonic
+ * time of the last whole sweep, or of the term's start if there has been none. It is undefined on a follower.
+ */
+export function exportSweepAge(
+  metrics: Metrics,
+  wholeAt: () => number | undefined,
+  interval: number,
+  clock: Clock,
+): void {
+  if (interval === 0) return;
+  const gauge = (name: string, help: string, read: (at: number) => number): void =>
+    metrics.gauge(name, help, [], () => {
+      const at = wholeAt();
+      return at === undefined ? [] : [[{}, read(at) / 1000]];
+    });
+  gauge(
+    'mooring_last_whole_sweep_age_seconds',
+    'Time since a sweep last read everything, or since this replica began to lead.',
+    (at) => clock.monotonic() - at,
+  );
+  gauge('mooring_sweep_interval_seconds', 'The time between sweeps.', () => interval);
 }

@@ -10,6 +10,7 @@ import { eventually } from '../lab/wait.js';
 import { FINALIZER, PATIENCE, SKIP_WAIT, Team } from '../scenarios/harness/cluster.js';
 import { Lab } from '../scenarios/harness/lab.js';
 import { PERFECT, type Scenario } from '../scenarios/harness/scenario.js';
+import { doctor as examine } from './doctor.js';
 import { asEditor, mooring, onTerminal, plugin } from './program.js';
 
 let lab: Lab;
@@ -28,18 +29,7 @@ const json = async (...args: string[]) => JSON.parse((await cli(...args, '-ojson
 const refusal = (words: string): Partial<Outcome> => ({ code: 1, stderr: expect.stringContaining(words) });
 const hasPseudoTerminal = process.platform === 'linux';
 
-/** By the check's name: its result, message and fix, on one line. */
-async function doctor(...args: string[]) {
-  const { code, stdout } = await cli('doctor', '-ojson', ...args);
-  const checks: Record<string, string>[] = JSON.parse(stdout).checks;
-  expect(code).toBe(checks.some(({ result }) => result === 'failed') ? 1 : 0);
-  return Object.fromEntries(
-    checks.map(({ name, result, message, fix }) => [
-      name,
-      `${result}: ${message}${fix ? ` FIX ${fix}` : ''}`,
-    ]),
-  );
-}
+const doctor = (...args: string[]) => examine(lab.plane, ...args);
 
 describe('before the install', () => {
   story(

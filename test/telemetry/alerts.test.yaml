@@ -12,6 +12,8 @@ tests:
       - { series: 'mooring_records{phase="Active"}', values: 9x500 }
       - { series: 'mooring_records{phase="Unverified"}', values: 0x500 }
       - { series: mooring_orphans, values: 0x500 }
+      - { series: mooring_last_whole_sweep_age_seconds, values: 1250x500 }
+      - { series: mooring_sweep_interval_seconds, values: 300x500 }
       - { series: mooring_quota_used, values: 45x500 }
       - { series: mooring_quota_limit, values: 50x500 }
       - { series: mooring_certificate_expiry_timestamp_seconds, values: 2592000x500 }
@@ -27,6 +29,8 @@ tests:
       - { series: mooring_held_services, values: 0+1x200 }
       - { series: mooring_cloud_last_read_age_seconds, values: 0+60x200 }
       - { series: mooring_oldest_teardown_seconds, values: 0+60x200 }
+      - { series: mooring_last_whole_sweep_age_seconds, values: 0+60x200 }
+      - { series: mooring_sweep_interval_seconds, values: 300x500 }
     promql_expr_test:
       - { expr: ALERTS, eval_time: 14m, exp_samples: [] }
       - expr: count by (alertname, severity) (ALERTS)
@@ -43,6 +47,8 @@ tests:
       - { series: mooring_runaway_addresses, values: 5x500 }
       - { series: 'mooring_records{phase="Unverified"}', values: 1x500 }
       - { series: mooring_orphans, values: 1x500 }
+      - { series: mooring_last_whole_sweep_age_seconds, values: 0+60x500 }
+      - { series: mooring_sweep_interval_seconds, values: 300x500 }
       - { series: mooring_quota_used, values: 46x500 }
       - { series: mooring_quota_limit, values: 50x500 }
       - { series: mooring_certificate_expiry_timestamp_seconds, values: 86400x500 }
@@ -58,6 +64,7 @@ tests:
           - { labels: '{alertname="MooringTeardownStuck"}', value: 1 }
           - { labels: '{alertname="MooringRecordsNeedAPerson"}', value: 1 }
           - { labels: '{alertname="MooringOrphans"}', value: 1 }
+          - { labels: '{alertname="MooringSweepFailing"}', value: 1 }
           - { labels: '{alertname="MooringAddressQuotaLow"}', value: 1 }
           - { labels: '{alertname="MooringCertificateExpiring"}', value: 1 }
           - { labels: '{alertname="MooringAdmissionSlow"}', value: 1 }

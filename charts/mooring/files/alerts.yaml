@@ -51,6 +51,17 @@ groups:
           summary: The sweep has found leaked cloud resources.
           runbook_url: RUNBOOKS#mooringorphans
 
+      - alert: MooringSweepFailing
+        # A busy guard may put off three sweeps in a row.
+        expr: |
+          max(mooring_last_whole_sweep_age_seconds) > 5 * max(mooring_sweep_interval_seconds)
+          unless max(mooring_cloud_last_read_age_seconds) > CLOUD_SILENCE_SECONDS
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: No recent sweep has read everything, so the orphan, runaway and quota alerts are blind.
+          runbook_url: RUNBOOKS#mooringsweepfailing
+
       - alert: MooringAddressQuotaLow
         expr: max(mooring_quota_used / mooring_quota_limit) > 0.9
         for: 15m

@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import type { KubeApi } from '../kube/api.js';
+import { listAll } from '../kube/cache.js';
+import { messageOf } from '../support/errors.js';
+import { listed } from '../support/text.js';
+import { ok, warning, type Check } from './check.js';
+
+const NAME = 'nodes';
+
+const NodeSchema = z.object({
+  metadata: z.object({ name: z.string() }),
+  spec: z.object({ providerID: z.string().optional() }).optional(),
+});
+
+/** A load balancer's members are compared with the Nodes, to tell it from another cluster's. */
+export async function checkNodes(api: KubeApi): Promise<Check> {
+  let nodes: z.infer<typeof NodeSchema>[];
+  try {
+    nodes = (await listAll(api, '/api/v1/nodes', NodeSchema)).items;
+  } catch (error) {
+    return warning(
+      NAME,
+      `they cannot be read, so a sweep run as you deletes no load balancer that has members: ${messageOf(error)}`,
+      'use a kubeconfig that may list Nodes',
+    );
+  }
+  if (nodes.length === 0) {
+    return warning(
+      NAME,
+      "there are none, so members cannot show whether a load balancer is this cluster's",
+      'check that this is the right cluster, and that its Nodes have joined',
+    );
+  }
+  const unplaced = nodes.flatMap(({ metadata, spec }) => (spec?.providerID ? [] : metadata.name));
+  if (unplaced.length === 0) return ok(NAME, `each has a providerID (${nodes.length} in all)`);
+  return warning(
+    NAME,
+    `no providerID is on ${listed(unplaced)}, so only an address, which another cluster may share, ties a member to it`,
+    'the cloud controller sets it: check that it runs, and that the kubelet has --cloud-provider=external',
+  );
+}
