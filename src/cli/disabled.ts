@@ -7,8 +7,9 @@ type Convention = Provider['convention'];
 export const whyDisabled = ({ name }: Convention, cloud: Cloud): string | undefined =>
   name === 'occm' ? cloud.whyDisabled?.() : undefined;
 
-/** While a controller's load balancers are switched off, the Services are something else's. */
-export const unlessDisabled = (convention: Convention, cloud: Cloud): Convention => ({
-  ...convention,
-  handles: (service) => whyDisabled(convention, cloud) === undefined && convention.handles(service),
-});
+/**
+ * With a controller's load balancers switched off, the Services are something else's. Like the controller, Mooring
+ * goes by the switch as it was at its start: an edit of the Secret alone must not end every record.
+ */
+export const unlessDisabled = (convention: Convention, cloud: Cloud): Convention =>
+  whyDisabled(convention, cloud) === undefined ? convention : { ...convention, handles: () => false };

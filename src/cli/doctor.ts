@@ -7,6 +7,7 @@ import { checkInstall } from '../doctor/install.js';
 import { checkNodes } from '../doctor/nodes.js';
 import { checkProofs } from '../doctor/proofs.js';
 import { checkOwnRights } from '../doctor/rbac.js';
+import { excusingNoStamp } from '../doctor/webhook.js';
 import { isInert, type LoadBalancerRecord } from '../record/record.js';
 import type { KubeApi } from '../kube/api.js';
 import { isHeld, wantsLoadBalancer, type Service } from '../kube/service.js';
@@ -67,9 +68,12 @@ export const doctorCommand = (): Command =>
     );
     const given = Object.entries(flags).filter(([key]) => command.getOptionValueSource(key) !== 'default');
     const settings = { ...flags, ...findings.installed, ...Object.fromEntries(given) };
+    const ofClouds = await examineClouds(settings, findings);
+    const stampsNothing =
+      ofClouds.some(({ name }) => name === 'controller') && !settings.conventions.includes('ch-k8s-lbaas');
     const checks = [
-      ...findings.checks,
-      ...(await examineClouds(settings, findings)),
+      ...(stampsNothing ? findings.checks.map(excusingNoStamp) : findings.checks),
+      ...ofClouds,
       ...(isOnGce(settings) ? await examineGce(flags, findings) : []),
     ];
 

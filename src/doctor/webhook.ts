@@ -6,6 +6,7 @@ import type { Mode } from '../support/policy.js';
 import { failure, ok, skipped, type Check } from './check.js';
 
 const NAME = 'webhook';
+const UNSTAMPED = 'it did not stamp';
 
 const PROBE = {
   apiVersion: 'v1',
@@ -47,7 +48,13 @@ export async function checkWebhook(
     return skipped(NAME, 'audit mode stamps nothing, so a dry run cannot show that it answers');
   return failure(
     NAME,
-    `it did not stamp ${probe}`,
+    `${UNSTAMPED} ${probe}`,
     `${fix}; if it is set to leave that namespace out, pass --probe-namespace`,
   );
 }
+
+/** For an install whose only controller turns out to be switched off. */
+export const excusingNoStamp = (check: Check): Check =>
+  check.name === NAME && check.message.startsWith(UNSTAMPED)
+    ? skipped(NAME, 'no Service is to be stamped, so a dry run cannot show that it answers')
+    : check;

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { testsWithMooring } from '../guard/support.js';
 import type { CloudConfOptions } from '../lab/openstack/index.js';
@@ -10,17 +11,18 @@ const test = testsWithMooring();
 
 const SWITCHED_OFF = { loadBalancer: { enabled: 'false' } };
 
-async function reconfigure({ mooring, gateway }: Stage, options: CloudConfOptions) {
+async function restartWith({ mooring, gateway }: Stage, options: CloudConfOptions) {
   const [replica] = mooring!.replicas;
-  const start = replica.logs.length;
-  await mooring!.setCloudConfig(gateway.cloudConf(options));
-  await eventually(() => replica.logs.includes('the cloud configuration has changed', start), PATIENCE);
+  const content = gateway.cloudConf(options);
+  await mooring!.setCloudConfig(content);
+  await eventually(() => readFileSync(replica.path('/etc/config/cloud.conf'), 'utf8') === content, PATIENCE);
+  await replica.restart();
 }
 
 test(
   'cloudRegion chooses between two regions for the guard and for doctor',
   async (stage) => {
-    await reconfigure(stage, { global: { region: '' } });
+    await restartWith(stage, { global: { region: '' } });
     await stage.serve('web');
     expect(await doctor(stage.plane)).toMatchObject({
       project: expect.stringMatching(/^ok: .* in RegionOne/),
@@ -41,7 +43,7 @@ test('with load balancers switched off, Mooring lets go, stamps nothing and dele
   await stage.deleteUnattended('leaving');
   await team.condition('leaving', 'CloudRefused');
 
-  await reconfigure(stage, SWITCHED_OFF);
+  await restartWith(stage, SWITCHED_OFF);
   await team.gone('leaving');
   stuck.remove();
   await stage.recordEnded(service);
@@ -59,7 +61,7 @@ test('with load balancers switched off, Mooring lets go, stamps nothing and dele
 test(
   "the switch does not concern ch-k8s-lbaas's Services",
   async (stage) => {
-    await reconfigure(stage, SWITCHED_OFF);
+    await restartWith(stage, SWITCHED_OFF);
     await stage.team.create('web');
     expect(await stage.team.isHeld('web')).toBe(true);
     await stage.team.delete('web');
