@@ -3,6 +3,7 @@ import {
   balancerName,
   INGRESS_UID,
   pathOf,
+  setGceNode,
   startGceController,
   type ComputeSimulator,
   type GceController,
@@ -76,12 +77,14 @@ export class GceStage {
   /** Within a scorecard scenario, whose own stage watches the Services and takes the score. */
   static async within({ team, judge }: { team: Team; judge: Judge }, setting: Setting) {
     const stage = new GceStage(setting, team, judge);
+    await setGceNode(setting.plane.api);
     await stage.setClusterId({ uid: FIRST_ID });
     return stage;
   }
 
   static async open(setting: Setting) {
     const stage = new GceStage(setting, await Team.join(setting.plane));
+    await setGceNode(setting.plane.api);
     await stage.setClusterId({ uid: FIRST_ID });
     const path = `${stage.team.path()}?resourceVersion=0`;
     const watch = await setting.plane.api.watch<Service>(path, ({ type, object }) => {

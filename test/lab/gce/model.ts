@@ -65,7 +65,8 @@ export class Model {
   insert(collectionPath: string, fields: Fields): Row {
     const path = `${collectionPath}/${fields.name}`;
     if (this.rows.has(path)) throw new Refusal(409, 'alreadyExists', `The resource '${path}' already exists`);
-    const missing = linksIn(fields).find((link) => !this.rows.has(link));
+    // Instances are not modelled.
+    const missing = linksIn({ ...fields, instances: [] }).find((link) => !this.rows.has(link));
     if (missing) throw notFound(missing);
 
     const { kind } = COLLECTIONS[collectionPath.split('/').at(-1)!];

@@ -1,6 +1,7 @@
 /** What cloud-provider-gcp does in the cloud for one Service, its leaks included. */
 import { annotation, keyOf, type Service } from '../occm/stand-in/service.js';
 import { ignoring, type ComputeClient } from './client.js';
+import { LINK_BASE } from './model.js';
 import { PROJECT, REGION } from './simulator.js';
 
 export const REGIONAL = `projects/${PROJECT}/regions/${REGION}`;
@@ -16,6 +17,9 @@ export const isInternal = (service: Service) => has(service, INTERNAL);
 
 export const balancerName = ({ metadata }: Pick<Service, 'metadata'>) =>
   `a${metadata.uid.replaceAll('-', '')}`.slice(0, 32);
+
+export const instanceLink = (name: string) =>
+  `${LINK_BASE}projects/${PROJECT}/zones/${REGION}-a/instances/${name}`;
 
 const naming = (name: string) => JSON.stringify({ 'kubernetes.io/service-name': name });
 
@@ -60,8 +64,8 @@ export class Balancer {
     return (await this.compute.find(`${REGIONAL}/forwardingRules/${this.name}`)) !== undefined;
   }
 
-  /** The forwarding rule comes last. An existing pool keeps the check that it was made with. */
-  async ensure(): Promise<string> {
+  /** The forwarding rule comes last. An existing pool keeps the check and the instances that it was made with. */
+  async ensure(instances: string[]): Promise<string> {
     const { compute, service, name, check, backend } = this;
     const description = naming(keyOf(service));
     const rule = await compute.find(`${REGIONAL}/forwardingRules/${name}`);
@@ -83,7 +87,7 @@ export class Balancer {
       name: backend.name,
       description: backend.description,
       healthChecks: [probe.selfLink],
-      ...(group && { backends: [{ group: group.selfLink }] }),
+      ...(group ? { backends: [{ group: group.selfLink }] } : { instances: instances.map(instanceLink) }),
     });
     const target = group ? { backendService: selfLink } : { target: selfLink };
     await compute.ensure(`${REGIONAL}/forwardingRules`, { name, description, IPAddress: ip, ...target });

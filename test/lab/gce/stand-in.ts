@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { KubeObject } from '../kube/client.js';
+import type { KubeClient, KubeObject } from '../kube/client.js';
+import { NODES } from '../kube/nodes.js';
 import { CLEANUP_FINALIZER, type Controller } from '../occm/controller.js';
 import { connect } from '../occm/kubeconfig.js';
 import { Cluster } from '../occm/stand-in/cluster.js';
@@ -7,7 +8,7 @@ import { keyOf, needsCleanup, needsSync, wantsLoadBalancer, type Service } from 
 import { WorkQueue } from '../occm/stand-in/work-queue.js';
 import { ComputeClient } from './client.js';
 import { Balancer, isInternal } from './provider.js';
-import { PROJECT, type ComputeSimulator } from './simulator.js';
+import { PROJECT, REGION, type ComputeSimulator } from './simulator.js';
 
 export const INGRESS_UID = '/api/v1/namespaces/kube-system/configmaps/ingress-uid';
 
@@ -25,6 +26,15 @@ export interface GceControllerOptions {
 export interface GceController extends Controller {
   /** Any new annotation sets off another sync, which would undo whatever a story does next. */
   hasSynced(service: KubeObject): boolean;
+}
+
+/** Leaves the cluster with one Node, which runs on the instance of its name. */
+export async function setGceNode(api: KubeClient, name = 'instance-1'): Promise<void> {
+  for (const { metadata } of await api.list(NODES)) await api.delete(`${NODES}/${metadata.name}`);
+  await api.create(NODES, {
+    metadata: { name },
+    spec: { providerID: `gce://${PROJECT}/${REGION}-a/${name}` },
+  });
 }
 
 /** Plays cloud-provider-gcp in this process, over HTTP alone. The ConfigMap ingress-uid must exist. */
@@ -51,19 +61,20 @@ export async function startGceController(options: GceControllerOptions): Promise
       await patchMetadata(service, { '$deleteFromPrimitiveList/finalizers': [own, CLEANUP_FINALIZER] });
     } else if (wantsLoadBalancer(service) && !service.metadata.deletionTimestamp) {
       await patchMetadata(service, { finalizers: [CLEANUP_FINALIZER, ...(ownFinalizers ? [own] : [])] });
-      await cluster.setIngress(service, [{ ip: await balancer.ensure() }]);
+      const instances = (await api.list(NODES)).map(({ metadata }) => metadata.name);
+      await cluster.setIngress(service, [{ ip: await balancer.ensure(instances) }]);
     }
   }
 
   const synced = new Map<string, Service>();
   const queue = new WorkQueue(1, life.signal, async (key) => {
-    const service = cluster.services.get(key);
+    const service = cluster.services.items.get(key);
     if (!service) return;
     await sync(service);
     synced.set(service.metadata.uid, service);
   });
-  await cluster.watch((old, current) => {
-    if (needsSync(old, current)) queue.add(keyOf(current));
+  await cluster.services.start((old, current) => {
+    if (current && needsSync(old, current)) queue.add(keyOf(current));
   });
   const kill = async () => life.abort();
   const hasSynced = ({ metadata: { uid, annotations } }: KubeObject) =>
