@@ -23,13 +23,7 @@ export default defineConfig(
       '@typescript-eslint/switch-exhaustiveness-check': 'error',
     },
   },
-  mayNotImport('ownership', ['../*']),
-  mayNotImport('guard', [
-    '../clouds/*/*',
-    '../conventions/*',
-    '!../conventions/convention.js',
-    '!../conventions/findings.js',
-    '../cli/*',
-  ]),
-  mayNotImport('conventions', ['node:*', '../guard/*', '../kube/*', '!../kube/service.js', '../cli/*']),
+  mayNotImport('ownership', ['../conventions/*', '../record/*', '../guard/*', '../sweep/*', '../cli/*']),
+  mayNotImport('guard', ['../clouds/*/*', '../conventions/*', '!../conventions/convention.js', '../cli/*']),
+  mayNotImport('conventions', ['node:*', '../guard/*', '../sweep/*', '../cli/*']),
 );

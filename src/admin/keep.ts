@@ -3,7 +3,7 @@ import { isAddressKind } from '../record/record.js';
 import { hasKeepTag, KEEP_TAG } from '../ownership/tags.js';
 import { SetupError } from '../support/errors.js';
 import { unique } from '../support/values.js';
-import type { Ground } from '../sweep/scan.js';
+import type { ScanOptions } from '../sweep/scan.js';
 
 export interface Address {
   session: CloudSession;
@@ -13,16 +13,17 @@ export interface Address {
 export const isKept = ({ tags = [] }: Resource): boolean => hasKeepTag(tags);
 
 /** Refuses to guess between two, and refuses another project's, which an administrator's login can see. */
-export async function findAddress(grounds: readonly Ground[], address: string): Promise<Address> {
+export async function findAddress(
+  { cloud, conventions }: Pick<ScanOptions, 'cloud' | 'conventions'>,
+  address: string,
+): Promise<Address> {
   const found = new Map<string, Address>();
   const searched = new Set<string>();
-  for (const { cloud, sweepers } of grounds) {
-    for (const kind of unique(sweepers.flatMap(({ kinds }) => kinds)).filter(isAddressKind)) {
-      const session = await cloud.connect();
-      searched.add(`${kind} ${address} in project ${session.scope.project}`);
-      for (const resource of await session.search({ kind, field: 'address', value: address })) {
-        if (resource.project === session.scope.project) found.set(resource.id, { session, resource });
-      }
+  const session = await cloud.connect();
+  for (const kind of unique(conventions.flatMap(({ kinds }) => kinds)).filter(isAddressKind)) {
+    searched.add(`${kind} ${address} in project ${session.scope.project}`);
+    for (const resource of await session.search({ kind, field: 'address', value: address })) {
+      if (resource.project === session.scope.project) found.set(resource.id, { session, resource });
     }
   }
   const [only] = found.values();

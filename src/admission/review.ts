@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Convention } from '../conventions/convention.js';
+import type { ServiceConvention } from '../conventions/convention.js';
 import { ServiceSchema } from '../kube/service.js';
 import { FIELD_MANAGER } from '../support/names.js';
 import type { Policy } from '../support/policy.js';
@@ -43,7 +43,7 @@ export interface AdmissionContext extends Policy {
   /** The user that Mooring itself runs as. */
   username: string;
   newServiceTag(): string;
-  conventions: readonly Convention[];
+  conventions: readonly ServiceConvention[];
 }
 
 /** The field manager tells Mooring from a person who shares its kubeconfig. The username is what authorises. */

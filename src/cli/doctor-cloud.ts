@@ -2,6 +2,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { openStackDiagnosis } from '../clouds/openstack/diagnosis.js';
+import { kindsReadBy } from '../conventions/convention.js';
 import type { CloudCase } from '../doctor/cloud.js';
 import { systemClock as clock } from '../support/clock.js';
 import { messageOf, SetupError } from '../support/errors.js';
@@ -45,11 +46,8 @@ export async function openForDoctor(flags: CloudFlags): Promise<OpenCloud[]> {
   const tools = { clock, log, writeGate: () => 'doctor changes nothing' };
   const clouds = await openClouds(flags, { ...tools, readsOnce: true });
 
-  return clouds.grounds.map(({ cloud, sweepers }) => {
-    const providers = clouds.providers.filter((provider) => provider.cloud === cloud);
-    const kinds = unique(
-      [...sweepers, ...providers.map(({ convention }) => convention)].flatMap((each) => each.kinds),
-    );
+  return [clouds].map(({ cloud, conventions, providers }) => {
+    const kinds = unique(conventions.flatMap(kindsReadBy));
     const isOpenStack = !isOnGce(flags);
     const diagnosis = isOpenStack
       ? openStackDiagnosis({

@@ -42,7 +42,7 @@ export const keepCommand = (): Command =>
 async function run(addresses: string[], flags: Flags): Promise<object> {
   const clouds = await openClouds(flags, { clock, log: troubleLog, writeGate: () => undefined });
   try {
-    const found = await Promise.all(unique(addresses).map((address) => findAddress(clouds.grounds, address)));
+    const found = await Promise.all(unique(addresses).map((address) => findAddress(clouds, address)));
     await (flags.undo ? undo(found, flags) : keep(found, clouds.providers, flags));
     return {
       items: found.map(({ resource: { kind, id, address } }) => ({ kind, id, address, kept: !flags.undo })),

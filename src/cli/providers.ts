@@ -3,18 +3,15 @@ import type { Cloud, WriteGate } from '../clouds/cloud.js';
 import { openGce } from '../clouds/gce/index.js';
 import { readSettings, type GceFlags } from '../clouds/gce/settings.js';
 import { openOpenStack } from '../clouds/openstack/index.js';
-import { capoSweeper } from '../conventions/capo.js';
-import { chK8sLbaas, chK8sLbaasSweeper } from '../conventions/ch-k8s-lbaas.js';
-import type { Convention } from '../conventions/convention.js';
-import { gceSweeper } from '../conventions/gce-sweeper.js';
-import { gce } from '../conventions/gce.js';
-import { occmSweeper } from '../conventions/occm-sweeper.js';
-import { occm } from '../conventions/occm.js';
-import type { Sweeper } from '../conventions/sweeper.js';
+import { capo } from '../conventions/capo.js';
+import { chK8sLbaas } from '../conventions/ch-k8s-lbaas.js';
+import { servesServices, type Convention } from '../conventions/convention.js';
+import { gce } from '../conventions/gce/index.js';
+import { occm } from '../conventions/occm/index.js';
+import type { ClusterNames } from '../ownership/unit.js';
 import type { Provider } from '../guard/settings.js';
 import type { Clock } from '../support/clock.js';
 import { SetupError } from '../support/errors.js';
-import type { Ground } from '../sweep/scan.js';
 import type { Logger } from '../telemetry/log.js';
 import { measured } from '../telemetry/measured-cloud.js';
 import type { Metrics } from '../telemetry/metrics.js';
@@ -25,15 +22,15 @@ import { duration, flag, integer, listOf, oneOf, text } from './flags.js';
 const CONVENTIONS = ['ch-k8s-lbaas', 'occm', 'capo', 'gce'] as const;
 type ConventionName = (typeof CONVENTIONS)[number];
 
-/** A controller with no Service has no side for the guard. */
-const SIDES: Record<ConventionName, (flags: CloudFlags) => { convention?: Convention; sweeper: Sweeper }> = {
-  'ch-k8s-lbaas': ({ exclusiveSubnets, poolCleanupPeriod: cleanupPeriod }) => ({
-    convention: chK8sLbaas,
-    sweeper: chK8sLbaasSweeper({ exclusiveSubnets, cleanupPeriod }),
-  }),
-  occm: ({ clusterName }) => ({ convention: occm, sweeper: occmSweeper(clusterName) }),
-  capo: () => ({ sweeper: capoSweeper }),
-  gce: (flags) => ({ convention: gce, sweeper: gceSweeper(readSettings(flags).region) }),
+const CONVENTION_OF: Record<ConventionName, (flags: CloudFlags) => Convention> = {
+  'ch-k8s-lbaas': ({ exclusiveSubnets, poolCleanupPeriod: cleanupPeriod }) =>
+    chK8sLbaas({ exclusiveSubnets, cleanupPeriod }),
+  occm: () => occm,
+  capo: () => capo,
+  gce(flags) {
+    const { region, project, networkProject } = readSettings(flags);
+    return gce({ region, isOnSharedVpc: networkProject !== project });
+  },
 };
 
 /** A cluster is on one cloud. With both, every Service would go to the first convention, and the other's leak. */
@@ -110,10 +107,12 @@ export interface CloudTools {
   readsOnce?: boolean;
 }
 
-/** The enabled conventions on their clouds: as providers for the guard, and as grounds for the sweep. */
+/** The enabled conventions on their cloud. Those that serve Services are also providers for the guard. */
 export interface Clouds {
   providers: Provider[];
-  grounds: Ground[];
+  cloud: Cloud;
+  conventions: Convention[];
+  clusterNames: ClusterNames;
   close(): Promise<unknown>;
 }
 
@@ -153,18 +152,18 @@ function openCloud(flags: CloudFlags, tools: CloudTools): Promise<Cloud> {
 
 /** Reads the cloud's configuration, and does not call the cloud: one that is down must not stop start-up. */
 export async function openClouds(flags: CloudFlags, tools: CloudTools): Promise<Clouds> {
-  const sides = CONVENTIONS.filter((name) => flags.conventions.includes(name)).map((name) =>
-    SIDES[name](flags),
+  const conventions = CONVENTIONS.filter((name) => flags.conventions.includes(name)).map((name) =>
+    CONVENTION_OF[name](flags),
   );
   const opened = await openCloud(flags, tools);
   const cloud = tools.metrics ? measured(opened, tools.metrics) : opened;
   // On Google Cloud, a --cluster-name taken for the current ID would make the real one look superseded.
-  const { clusterName = (): string => (isOnGce(flags) ? '' : (flags.clusterName ?? '')) } = tools;
-  return {
-    providers: sides.flatMap(({ convention }) =>
-      convention ? { convention: unlessDisabled(convention, cloud), cloud, clusterName } : [],
-    ),
-    grounds: [{ cloud, sweepers: sides.map(({ sweeper }) => sweeper) }],
-    close: () => cloud.close(),
-  };
+  const clusterNames = (): ClusterNames =>
+    isOnGce(flags)
+      ? { current: tools.clusterName?.() || undefined, former: [] }
+      : { current: flags.clusterName, former: flags.formerClusterNames };
+  const providers = conventions
+    .filter(servesServices)
+    .map((convention) => ({ convention: unlessDisabled(convention, cloud), cloud, clusterNames }));
+  return { cloud, conventions, clusterNames: clusterNames(), providers, close: () => cloud.close() };
 }

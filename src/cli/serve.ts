@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { hostname } from 'node:os';
 import { Command } from 'commander';
 import { IngressUid } from '../clouds/gce/ingress-uid.js';
+import { servesServices } from '../conventions/convention.js';
 import { exportGuard } from '../guard/gauges.js';
 import { Guard } from '../guard/guard.js';
 import { requireRecordApi } from '../record/api.js';
@@ -70,7 +71,8 @@ async function serve(flags: ServeFlags): Promise<void> {
   const ingressUid = isOnGce(flags) ? await IngressUid.read({ api, clock, log }) : undefined;
   const clusterName = ingressUid && ((): string => ingressUid.current());
   const clouds = await openClouds(flags, { clock, log, writeGate, metrics, clusterName });
-  const { providers } = clouds;
+  const { providers, conventions } = clouds;
+  const sources = conventions.filter((each) => !servesServices(each)).flatMap((each) => each.sources ?? []);
 
   // A --max-hold of 0 reads as "off", as it does in most tools.
   const settings: Settings = {
@@ -95,7 +97,8 @@ async function serve(flags: ServeFlags): Promise<void> {
 
   const schedule: Schedule = {
     ...sweepSettings(flags, log),
-    grounds: clouds.grounds,
+    ...clouds,
+    maxReadAge: flags.maxReadAge,
     clusterId: settings.clusterId,
     cluster: { api, id: settings.clusterId },
     clock,
@@ -108,7 +111,7 @@ async function serve(flags: ServeFlags): Promise<void> {
   const following = ingressUid?.follow(signal);
   const leading = election.run(async (term) => {
     wholeAt = clock.monotonic();
-    guard = new Guard({ api, providers, settings, clock, log });
+    guard = new Guard({ api, providers, sources, settings, clock, log });
     await Promise.all([guard.run(term), schedule.interval > 0 && sweepPeriodically(schedule, term)]);
     guard = report = wholeAt = undefined;
   }, signal);

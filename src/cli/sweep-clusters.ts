@@ -5,7 +5,7 @@ import { fullName } from '../kube/service.js';
 import { messageOf, SetupError } from '../support/errors.js';
 import { adopt, findAdoptions } from '../sweep/adopt.js';
 import { clustersIn } from '../sweep/clusters.js';
-import { listSites, scan, type Terrain } from '../sweep/scan.js';
+import { listProject, Scan, type ScanOptions } from '../sweep/scan.js';
 import type { Reachable } from '../sweep/view.js';
 import type { SweepFlags } from './sweep-flags.js';
 import { age, counted } from './sweep-table.js';
@@ -51,14 +51,14 @@ export async function clusterIfAny(flags: SweepFlags): Promise<(Reachable & Conn
 }
 
 export async function listClusters(
-  terrain: Pick<Terrain, 'grounds' | 'onProgress'>,
+  options: Pick<ScanOptions, 'cloud' | 'conventions' | 'onProgress'>,
   { output }: SweepFlags,
   now: number,
 ): Promise<void> {
-  const { sites, problems } = await listSites(terrain);
-  terrain.onProgress?.('');
-  requireWhole(problems);
-  const clusters = clustersIn(sites.flatMap(({ listing }) => listing.resources));
+  const { listing } = await listProject(options);
+  options.onProgress?.('');
+  requireWhole(listing.problems);
+  const clusters = clustersIn(listing.resources);
   const rows = clusters.map(({ id, resources, changedAt, example }) => [
     id,
     `${resources}`,
@@ -72,29 +72,31 @@ export async function listClusters(
 
 export async function adoptFrom(
   oldId: string,
-  terrain: Terrain & { cluster: Reachable & Connection },
+  options: ScanOptions & { cluster: Reachable & Connection },
   flags: SweepFlags,
 ): Promise<void> {
-  if (oldId === terrain.clusterId) {
+  if (oldId === options.clusterId) {
     throw new SetupError(`${oldId} is this cluster's own ID; give the old one, which --list-clusters shows`);
   }
-  const seen = await scan(terrain);
-  terrain.onProgress?.('');
-  requireWhole(seen.problems);
-  const adoptions = findAdoptions(seen, oldId, terrain.clusterId);
+  const scan = await Scan.run(options);
+  options.onProgress?.('');
+  requireWhole(scan.problems);
+  const succession = { oldId, newId: options.clusterId };
+  const adoptions = findAdoptions(scan.examined, scan.view, succession);
   const say = flags.output ? remark : print;
-  for (const { judged, service } of adoptions) {
-    const { kind, id, address = '' } = judged.suspect.resource;
+  for (const { examined, service } of adoptions) {
+    const { kind, id, address = '' } = examined.resource;
     say(`${fullName(service)} uses ${kind} ${address} (${id})`);
   }
   if (adoptions.length > 0)
-    await confirm(`Take these over? Cluster ${oldId} must no longer be running.`, flags, terrain.cluster);
+    await confirm(`Take these over? Cluster ${oldId} must no longer be running.`, flags, options.cluster);
 
   const adopted = [];
   for (const adoption of adoptions) {
-    const { kind, id } = adoption.judged.suspect.resource;
+    const { kind, id } = adoption.examined.resource;
     const [service, recorded] = [fullName(adoption.service), adoption.record !== undefined];
-    if (await adopt(adoption, oldId, terrain)) adopted.push({ kind, id, service, recorded });
+    if (await adopt(adoption, scan, options.cluster.api, succession))
+      adopted.push({ kind, id, service, recorded });
     else say(`Left ${kind} ${id}: it has changed meanwhile.`);
   }
   if (flags.output) printJson({ formatVersion: 1, adopted });

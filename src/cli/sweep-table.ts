@@ -42,7 +42,9 @@ export function findingRows(findings: readonly Finding[], { generatedAt }: Repor
 }
 
 export function printFindings(report: Report, { all = false }: { all?: boolean }): void {
-  const shown = report.findings.filter(({ reason }) => all || reason !== 'InUse');
+  const shown = report.findings.filter(
+    ({ reason, staleMarks = [] }) => all || reason !== 'InUse' || staleMarks.length > 0,
+  );
   const isOrphan = ({ verdict }: Finding): number => Number(verdict === 'orphan');
   if (shown.length === 0) return;
   printTable(

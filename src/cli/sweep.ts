@@ -6,7 +6,7 @@ import { SetupError } from '../support/errors.js';
 import { oneLine } from '../support/text.js';
 import { readPlan } from '../sweep/plan.js';
 import { deletable, remainingOrphans, type Report } from '../sweep/report.js';
-import type { Terrain } from '../sweep/scan.js';
+import type { ScanOptions } from '../sweep/scan.js';
 import { Sweep } from '../sweep/sweep.js';
 import { newCommand, withCluster } from './command.js';
 import { openClouds, requireClusterName } from './providers.js';
@@ -48,7 +48,7 @@ async function run(flags: SweepFlags): Promise<void> {
   const mayWrite = flags.delete === true || oldId !== undefined;
   const writeGate = (): string | undefined => (mayWrite ? undefined : 'this sweep only reports');
   const clouds = await openClouds(flags, { clock, log, writeGate });
-  const base = { grounds: clouds.grounds, onProgress: showProgress };
+  const base = { ...clouds, clock, maxReadAge: flags.maxReadAge, onProgress: showProgress };
 
   try {
     if (flags.listClusters) {
@@ -64,8 +64,8 @@ async function run(flags: SweepFlags): Promise<void> {
     } else {
       await withCluster(flags, async (connection) => {
         const clusterId = await readClusterId(connection.api);
-        const terrain = { ...base, clusterId, cluster: { ...connection, id: clusterId } };
-        await (oldId === undefined ? sweep(terrain, plan, flags) : adoptFrom(oldId, terrain, flags));
+        const options = { ...base, clusterId, cluster: { ...connection, id: clusterId } };
+        await (oldId === undefined ? sweep(options, plan, flags) : adoptFrom(oldId, options, flags));
       });
     }
   } finally {
@@ -94,13 +94,13 @@ function requireOneJob(flags: SweepFlags): void {
 }
 
 async function sweep(
-  terrain: Terrain & { cluster: Connection | undefined },
+  options: ScanOptions & { cluster: Connection | undefined },
   plan: Report | undefined,
   flags: SweepFlags,
 ): Promise<void> {
   const { minAge, maxDeletes, deleteTimeout, includeUntagged = false } = flags;
   const limits = { minAge, maxDeletes, deleteTimeout, includeUntagged };
-  const looked = await Sweep.look({ ...terrain, ...limits, plan, clock, log });
+  const looked = await Sweep.look({ ...options, ...limits, plan, log });
   const { report } = looked;
   showProgress('');
   if (!flags.output) printFindings(report, flags);
@@ -108,13 +108,16 @@ async function sweep(
   const doomed = flags.delete ? deletable(report) : [];
   if (doomed.length > 0) {
     if (!flags.yes && process.stdin.isTTY) {
-      for (const { kind, id, name, address } of doomed)
-        remark(`To delete: ${kind} ${name ?? address ?? ''} (${id})`);
+      const reserve = report.findings.filter(({ hold }) => hold?.reason === 'OverCap');
+      for (const { kind, id, name, address, hold } of [...doomed, ...reserve])
+        remark(
+          `${hold ? 'In place of one that stays' : 'To delete'}: ${kind} ${name ?? address ?? ''} (${id})`,
+        );
     }
     await confirm(
       `Delete ${counted(doomed.length, 'orphan')}? A released address cannot be had back.`,
       flags,
-      terrain.cluster,
+      options.cluster,
     );
     await looked.deleteOrphans();
     showProgress('');

@@ -3,8 +3,9 @@ import { z } from 'zod';
 import type { Resource } from '../clouds/cloud.js';
 import { FLOATING_IP } from '../clouds/openstack/kinds.js';
 import { fullName, type Named } from '../kube/service.js';
+import type { OrphanHints, Unit } from '../ownership/unit.js';
 import { Multimap } from '../support/multimap.js';
-import { indexBy, searchBy, type Scene, type Suspect, type Sweeper } from './sweeper.js';
+import { indexBy, searchBy, type ClusterFacts, type Convention } from './convention.js';
 
 const OPENSTACK_CLUSTERS = { group: 'infrastructure.cluster.x-k8s.io', plural: 'openstackclusters' };
 const POOLS = { group: 'infrastructure.cluster.x-k8s.io', plural: 'openstackfloatingippools' };
@@ -16,13 +17,18 @@ const POOL_TAG = 'cluster-api-provider-openstack-fip-pool-';
 const PAUSED = 'cluster.x-k8s.io/paused';
 const CLUSTER_NAME = 'cluster.x-k8s.io/cluster-name';
 
-/** The sweep itself spares every address that one of these objects mentions, a pool's included. */
-export const capoSweeper: Sweeper = {
+/** Every address that one of its sources mentions is spared, a pool's included. */
+export const capo: Convention = {
   name: 'capo',
   kinds: [FLOATING_IP],
   sources: [OPENSTACK_CLUSTERS, POOLS, CLUSTERS],
-  suspects,
-  links: ({ description }) => searchBy(FLOATING_IP, 'description', description),
+  links: (found) =>
+    searchBy(
+      FLOATING_IP,
+      'description',
+      found.map(({ description }) => description),
+    ),
+  read: readUnits,
 };
 
 const Text = z.string().nullish();
@@ -113,38 +119,41 @@ function readCluster(object: unknown, paused: ReadonlySet<string>): Cluster {
   };
 }
 
-function suspects(scene: Scene): Suspect[] {
-  const paused = scene
-    .objects(CLUSTERS)
+function readUnits(resources: readonly Resource[], { objects }: ClusterFacts): Unit[] {
+  const paused = objects(CLUSTERS)
     .map((object) => ClusterSchema.parse(object))
     .filter(({ metadata, spec }) => spec?.paused || PAUSED in metadata.annotations)
     .map(({ metadata }) => fullName(metadata));
   const clusters = new Multimap<Cluster>();
-  for (const object of scene.objects(OPENSTACK_CLUSTERS)) {
+  for (const object of objects(OPENSTACK_CLUSTERS)) {
     const cluster = readCluster(object, new Set(paused));
     clusters.add(present(cluster.mark), cluster);
   }
-  const describedAs = indexBy(scene.resources, FLOATING_IP, ({ description }) => description);
+  const describedAs = indexBy(resources, FLOATING_IP, ({ description }) => description);
 
-  return scene.resources.flatMap((resource): Suspect | [] => {
+  return resources.flatMap((resource): Unit | [] => {
     const { kind, description, parent, tags = [] } = resource;
     if (kind !== FLOATING_IP) return [];
-    const suspect = { resource, leak: "it is a loose duplicate of the API server's address" };
+    const parts = [{ resource, role: 'address', mark: {} }] as const;
     if (description.startsWith(POOL_MARK) || tags.some((tag) => tag.startsWith(POOL_TAG))) {
       // A pool keeps addresses detached on purpose, and takes its strays back.
-      return { ...suspect, owner: undefined, usedBy: ['an OpenStackFloatingIPPool'] };
+      return { parts, usedBy: ['an OpenStackFloatingIPPool'] };
     }
     if (!description.startsWith(CLUSTER_MARK)) return [];
     const owner = description.slice(CLUSTER_MARK.length);
-    if (parent !== undefined) return { ...suspect, owner, usedBy: [`port ${parent}`] };
-    return { ...suspect, owner, ...duplicateSigns(clusters.get(owner), describedAs(description)) };
+    if (parent !== undefined) return { parts, usedBy: [`port ${parent}`], asOrphan: { owner } };
+    const leak = "it is a loose duplicate of the API server's address";
+    return {
+      parts,
+      asOrphan: { owner, leak, ...doubtsAbout(clusters.get(owner), describedAs(description)) },
+    };
   });
 }
 
-function duplicateSigns(
+function doubtsAbout(
   [cluster, ...namesakes]: readonly Cluster[],
   siblings: readonly Resource[],
-): Pick<Suspect, 'discredited' | 'ambiguous' | 'runawayRemedy'> {
+): OrphanHints {
   if (!cluster) {
     return {
       discredited: 'its OpenStackCluster is not here: it may be in another management cluster',

@@ -1,97 +1,48 @@
 import type { Resource, Search } from '../clouds/cloud.js';
+import type { Link } from '../clouds/follow.js';
+import type { Nodes } from '../kube/node.js';
 import type { Named, Service } from '../kube/service.js';
-import type { Claimant, Evidence, Proof } from '../ownership/evidence.js';
-import type { Judgement } from '../ownership/verdict.js';
+import type { Subject, Wishes } from '../ownership/references.js';
+import type { ClusterNames, Unit } from '../ownership/unit.js';
+import { Multimap } from '../support/multimap.js';
 
-/** What a Service's author asks for. A wish can spare a resource; it never proves ownership. */
-export interface Wishes {
-  keepAddress: boolean;
-  pinnedAddresses: string[];
-  /** The IDs of cloud resources that it points at. */
-  references: string[];
+/** Kubernetes objects to read: all of a custom kind, in a version that the cluster serves, or one by its path. */
+export type Source = { group: string; plural: string } | { path: string };
+
+/** The objects of one of a convention's own sources, unparsed. None where the kind is not installed. */
+export type Objects = (source: Source) => readonly unknown[];
+
+export interface ClusterFacts {
+  names: ClusterNames;
+  nodes: Nodes;
+  objects: Objects;
 }
 
-/** What a record remembers of a resource once the cloud no longer shows it. */
-export interface Memory {
-  kind: string;
-  id: string;
-  /** As they were when the proof was made. */
-  description?: string;
-  parent?: string;
-  proof?: Proof;
-  taken?: string;
-  leftTo?: string;
-  discredited?: string;
-}
-
-/** A Service, present or past, as Service and record together show it. */
-export interface Party extends Named {
-  uid: string;
-  createdAt: number;
-  /** Seen in its status. */
-  addresses: readonly string[];
-  wishes: Wishes;
-  finalStateMissed: boolean;
-  resources: readonly Memory[];
-}
-
-/** The Service whose resources are in question. */
-export interface Subject extends Party {
-  /** Every name by which the controller has known this cluster, and the one in force, if that is known. */
-  clusterNames: readonly string[];
-  currentClusterName: string | undefined;
-  /** When its teardown began. */
-  leftAt: number | undefined;
-  /** Its status addresses that no resource has yet been found with. The others may be someone else's by now. */
-  unmatchedAddresses: readonly string[];
-  /** Other Services of this cluster, as `namespace/name`, that have had to do with its resources. */
-  sharers: readonly string[];
-}
-
-/** Another Service of this cluster. */
-export interface Peer extends Party {
-  /** It exists and wants a load balancer. */
-  live: boolean;
-  /** Mooring keeps a record for it, or is about to. */
-  managed: boolean;
-}
-
-export interface Peers {
-  named(service: Named): Peer[];
-  /** Those that point at, show or have recorded this ID or address. */
-  concernedWith(resource: Resource): Peer[];
-}
-
-export interface Inquiry {
-  subject: Subject;
-  claimant: Claimant;
-  peers: Peers;
-  /** A later Service of the same name. */
-  successor: Peer | undefined;
-  /** A time after the subject left in which the guard was not watching, so that it may have missed a namesake. */
-  blindSpot?: { from: number; until: number };
-  found: readonly Resource[];
-  now: number;
-}
-
-/** Another Service that uses a resource. */
-export interface User {
-  label: string;
-  /** Absent for a Service that this cluster does not know. */
-  peer?: Peer;
-  /** The controller confirms the use. Otherwise there is only its author's word for it. */
-  attested: boolean;
-}
-
-export interface Finding extends Judgement {
-  resource: Resource;
-  evidence: Evidence;
-  users: readonly User[];
-}
-
-/** What one controller does. Every function is pure. */
+/** What one controller leaves in the cloud. Every function is pure. */
 export interface Convention {
   name: string;
+  /** The kinds that it makes, in the order in which they are deleted. */
+  kinds: readonly string[];
+  /** Further kinds that `read` needs. */
+  alsoReads?: readonly string[];
+  sources?: readonly Source[];
+  /** The cluster name that the controller uses if it is given none. */
+  defaultClusterName?: string;
+  /** Set where the controller takes the cluster's name from an object, which can change at any time. */
+  clusterNamesIn?(objects: Objects): ClusterNames;
+  /** The controller rewrites descriptions by itself, so a new one does not mean that someone has taken a resource. */
+  rewritesDescriptions?: boolean;
+  /** The annotation by which a Service asks the controller to keep its address. */
+  keepAnnotation?: string;
+
+  /** The searches that find the rest of these resources' units, and whatever uses them. */
+  links(found: readonly Resource[], cluster: ClusterFacts): Link[];
+  /** Groups resources into units. Each resource is a part of one at most. */
+  read(resources: readonly Resource[], cluster: ClusterFacts): Unit[];
+}
+
+/** A controller that serves Services. */
+export interface ServiceConvention extends Convention {
   /** While one of these is on a Service, the controller may still clean up by itself. */
   controllerFinalizers: readonly string[];
   /**
@@ -99,9 +50,7 @@ export interface Convention {
    * Holding its Service would deadlock, so the guard records, lets go, and confirms afterwards.
    */
   cleansUpLate?: boolean;
-  /** The kinds that it makes, in the order in which they are deleted. */
-  kinds: readonly string[];
-  /** Those of them that carry Mooring's tags. */
+  /** The kinds that carry Mooring's tags. */
   taggedKinds: readonly string[];
 
   handles(service: Service): boolean;
@@ -110,11 +59,48 @@ export interface Convention {
   /** Mistakes in a Service that the controller would pass over in silence. */
   warnings(service: Service): string[];
   wishes(service: Service): Wishes;
-
-  /** Asked again with all that has been found, until it names nothing new. */
-  searches(subject: Subject, found: readonly Resource[]): Search[];
-  /** Judges those of the found resources that concern the subject. */
-  assess(inquiry: Inquiry): Finding[];
-  /** The cluster name under which the controller has marked this resource for the subject. */
-  clusterNameOn(resource: Resource, subject: Subject): string | undefined;
+  /** Where to start looking for a Service's resources. It is asked again with all that has been found. */
+  searches(subject: Subject, names: ClusterNames, found: readonly Resource[]): Search[];
+  /** The cluster name under which the controller has marked this resource for the Service. */
+  clusterNameOn(resource: Resource, service: Named): string | undefined;
 }
+
+export const servesServices = (convention: Convention): convention is ServiceConvention =>
+  'handles' in convention;
+
+export const kindsReadBy = ({ kinds, alsoReads = [] }: Convention): string[] => [...kinds, ...alsoReads];
+
+export const NOT_THE_CONTROLLERS = 'the controller did not make it';
+
+type Values = string | readonly (string | undefined)[] | undefined;
+
+const listOf = (values: Values): string[] => [values].flat().flatMap((value) => value || []);
+
+export const searchBy = (kind: string, field: Search['field'], values: Values): Search[] =>
+  listOf(values).map((value) => ({ kind, field, value }));
+
+/** For resources that are needed only as evidence. Following them on would read every neighbour's unit too. */
+export const glanceAt = (kind: string, field: Search['field'], values: Values): Link[] =>
+  searchBy(kind, field, values).map((search) => ({ ...search, last: true }));
+
+export type Index = (keys: Values) => Resource[];
+
+/** Looks resources of one kind up by a field, so that reading stays linear in the size of the project. */
+export function indexBy(
+  resources: readonly Resource[],
+  kind: string,
+  keysOf: (resource: Resource) => Values,
+): Index {
+  const index = new Multimap<Resource>();
+  for (const resource of resources) if (resource.kind === kind) index.add(listOf(keysOf(resource)), resource);
+  return (keys) => [...new Set(listOf(keys).flatMap((key) => index.get(key)))];
+}
+
+export const pinsOf = ({ loadBalancerIP }: Service): string[] =>
+  loadBalancerIP ? [loadBalancerIP.slice(0, 64)] : [];
+
+/** The IDs in these annotations, however they are spelt. */
+export const idsIn = ({ annotations }: Service, keys: readonly string[]): string[] =>
+  keys
+    .map((key) => annotations[key]?.trim().toLowerCase() ?? '')
+    .filter((id) => /^[0-9a-f-]{32,36}$/.test(id));

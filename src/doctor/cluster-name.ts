@@ -1,5 +1,4 @@
 import type { Resource } from '../clouds/cloud.js';
-import type { Convention, Subject } from '../conventions/convention.js';
 import type { Provider } from '../guard/settings.js';
 import type { Service } from '../kube/service.js';
 import { Multimap } from '../support/multimap.js';
@@ -19,11 +18,10 @@ export interface NameCase {
 
 /** Compares the configured name with the one on what really serves the Services, found by their addresses. */
 export function checkClusterName({ provider, services, resources, defaults, formerNames }: NameCase): Check {
-  const configured = provider.clusterName() || undefined;
+  const configured = provider.clusterNames().current;
   const inUse = unique(
     servingResources(services ?? [], resources ?? []).flatMap(
-      ({ service, resource }) =>
-        provider.convention.clusterNameOn(resource, subjectOf(service, provider.convention)) ?? [],
+      ({ service, resource }) => provider.convention.clusterNameOn(resource, service) ?? [],
     ),
   );
   const seen = `the Services' load balancers are marked ${listed(inUse.map((name) => `"${name}"`))}`;
@@ -67,15 +65,3 @@ export function servingResources(
       .map((resource) => ({ service, resource })),
   );
 }
-
-const subjectOf = (service: Service, convention: Convention): Subject => ({
-  ...service,
-  wishes: convention.wishes(service),
-  finalStateMissed: false,
-  resources: [],
-  clusterNames: [],
-  currentClusterName: undefined,
-  leftAt: undefined,
-  unmatchedAddresses: [],
-  sharers: [],
-});

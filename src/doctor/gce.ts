@@ -1,6 +1,6 @@
 import { clusterIdOf, CONFIG_MAPS, INGRESS_UID } from '../clouds/gce/cluster-id.js';
 import { FIREWALL, FORWARDING_RULE } from '../clouds/gce/kinds.js';
-import { gce } from '../conventions/gce.js';
+import { isIngressGces } from '../conventions/gce/index.js';
 import type { LoadBalancerRecord } from '../record/record.js';
 import type { KubeApi } from '../kube/api.js';
 import { fullName, wantsLoadBalancer, type Service } from '../kube/service.js';
@@ -31,7 +31,7 @@ export function checkRecorded(services: readonly Service[], records: readonly Lo
   const served = services.filter(
     (service) =>
       wantsLoadBalancer(service) &&
-      gce.handles(service) &&
+      !isIngressGces(service) &&
       service.addresses.length > 0 &&
       entries.has(service.uid),
   );

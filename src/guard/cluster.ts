@@ -1,14 +1,20 @@
-import type { Convention } from '../conventions/convention.js';
-import { isGone, type KubeApi } from '../kube/api.js';
+import { z } from 'zod';
+import type { Source } from '../conventions/convention.js';
+import { isConflict, isGone, KubeError, type KubeApi } from '../kube/api.js';
 import { Cache, type Change } from '../kube/cache.js';
 import { announce } from '../kube/events.js';
+import { NODES, Nodes, NodeSchema, type Node } from '../kube/node.js';
 import { changeCondition, changeMetadata, readService, SERVICES } from '../kube/service-api.js';
-import { ServiceSchema, type Named, type Service } from '../kube/service.js';
+import { isHeld, ServiceSchema, type Named, type Service } from '../kube/service.js';
 import type { Clock } from '../support/clock.js';
 import { Multimap } from '../support/multimap.js';
+import { FINALIZER } from '../support/names.js';
+import { oneLine } from '../support/text.js';
 import type { Logger } from '../telemetry/log.js';
 import type { Effect } from './effects.js';
-import { recordKeys, serviceKeys, type ClusterView } from './parties.js';
+import type { WatchedCluster } from './gather.js';
+import { recordKeys, serviceKeys } from '../record/references.js';
+import { indexMentions, readSource } from '../record/sources.js';
 import { deleteRecord, RECORDS, recordSchema, saveRecord } from '../record/api.js';
 import { isInert, type InertRecord, type LoadBalancerRecord } from '../record/record.js';
 
@@ -17,32 +23,40 @@ export interface ClusterOptions {
   clock: Clock;
   log: Logger;
   clusterId: string;
-  conventions: readonly Convention[];
+  /** The names of the conventions whose records are in force. */
+  conventions: readonly string[];
+  /** Other kinds of object whose mention of a resource spares it. */
+  sources: readonly Source[];
   onServiceChange(change: Change<Service>): void;
   onRecordChange(change: Change<LoadBalancerRecord | InertRecord>): void;
 }
 
+/** The API server would not take Mooring's finalizer off a Service, as when an admission policy forbids it. */
+export class ReleaseRefused extends Error {}
+
 /** The guard's view of Kubernetes, and its only way of writing to it. */
-export class Cluster implements ClusterView {
+export class Cluster implements WatchedCluster {
   /** Unfiltered: under a field selector, a change of type would arrive as a deletion. */
   readonly services: Cache<Service>;
   readonly records: Cache<LoadBalancerRecord | InertRecord>;
+  readonly nodeCache: Cache<Node>;
+  private nodeIndex: Nodes | undefined;
+  private objectMentions = new Multimap<string>();
   private readonly finals = new Map<string, Service>();
   private readonly stranded = new WeakSet<Service>();
   private readonly finalsIndex = new Multimap<string>();
 
   constructor(private readonly options: ClusterOptions) {
     const { api, clock, log, clusterId, conventions } = options;
-    const names = conventions.map(({ name }) => name);
     this.services = new Cache({
       ...{ api, clock, log },
       path: SERVICES,
       schema: ServiceSchema,
-      indexKeys: (service) => serviceKeys(service, conventions),
+      indexKeys: serviceKeys,
       onChange: (change) => {
         if (change.final) {
           this.finals.set(change.uid, change.final);
-          this.finalsIndex.add(serviceKeys(change.final, conventions), change.uid);
+          this.finalsIndex.add(serviceKeys(change.final), change.uid);
         }
         options.onServiceChange(change);
       },
@@ -50,9 +64,16 @@ export class Cluster implements ClusterView {
     this.records = new Cache({
       ...{ api, clock, log },
       path: RECORDS,
-      schema: recordSchema(clusterId, names),
+      schema: recordSchema(clusterId, conventions),
       indexKeys: (record) => (isInert(record) ? [] : recordKeys(record)),
       onChange: (change) => options.onRecordChange(change),
+    });
+    this.nodeCache = new Cache({
+      ...{ api, clock, log },
+      path: NODES,
+      schema: NodeSchema,
+      indexKeys: () => [],
+      onChange: () => (this.nodeIndex = undefined),
     });
   }
 
@@ -67,7 +88,7 @@ export class Cluster implements ClusterView {
   /** To be called once the last state is in the record. */
   forgetFinal(final: Service): void {
     this.finals.delete(final.uid);
-    this.finalsIndex.remove(serviceKeys(final, this.options.conventions), final.uid);
+    this.finalsIndex.remove(serviceKeys(final), final.uid);
   }
 
   record(uid: string): LoadBalancerRecord | undefined {
@@ -80,12 +101,40 @@ export class Cluster implements ClusterView {
     return [...cached.map(({ uid }) => uid), ...this.finalsIndex.get(key)];
   }
 
+  objectsMentioning(key: string): readonly string[] {
+    return this.objectMentions.get(key);
+  }
+
+  nodes(): Nodes {
+    const { nodeCache } = this;
+    if (!nodeCache.isFresh())
+      return new Nodes([], `cannot watch Nodes: ${nodeCache.failure ?? 'the watch is silent'}`);
+    return (this.nodeIndex ??= new Nodes(nodeCache.all()));
+  }
+
+  clockOffset(): number {
+    return this.options.api.clockOffset();
+  }
+
   watchingSince(): number {
     return this.services.listedAt;
   }
 
   isFresh(): boolean {
     return this.services.isFresh() && this.records.isFresh();
+  }
+
+  /** The test before a delete: the API server itself confirms that no claim on the resource has been missed. */
+  async confirm(uid: string, named: Named): Promise<boolean> {
+    if (!this.services.demandCurrent() || !(await this.agreesAbout(uid, named))) return false;
+    await Promise.all([this.services.catchUp(), this.readSources()]);
+    return true;
+  }
+
+  async readSources(): Promise<void> {
+    const { api, sources } = this.options;
+    const objects = await Promise.all(sources.map((source) => readSource(api, source, z.unknown())));
+    this.objectMentions = indexMentions(objects.flat());
   }
 
   /** Asks the API server itself what bears this name now, whatever its UID, and whether the cache agrees. */
@@ -131,7 +180,16 @@ export class Cluster implements ClusterView {
       this.services.put(changed);
       return changed;
     } catch (error) {
-      if (!isGone(error, `/namespaces/${service.namespace}`)) throw error;
+      if (!isGone(error, `/namespaces/${service.namespace}`)) {
+        const isRefusal = error instanceof KubeError && error.code !== 404 && !isConflict(error);
+        const isRelease =
+          effect.type === 'changeMetadata' &&
+          isHeld(service) &&
+          !effect.change.finalizers.includes(FINALIZER);
+        throw isRefusal && isRelease
+          ? new ReleaseRefused(oneLine(error.message, 300), { cause: error })
+          : error;
+      }
       if (!this.stranded.has(service)) {
         this.stranded.add(service);
         const message =

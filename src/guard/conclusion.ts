@@ -4,10 +4,20 @@ import { sameJson, timestamp } from '../support/values.js';
 import { conditionEffects } from './condition.js';
 import { aboutRecord, letGo, type Effect } from './effects.js';
 import { isNews, notices, withAdvice } from './notices.js';
-import { firstDelete, isSettled, progressOf, stillClaimed, type Attempt, type Progress } from './progress.js';
+import {
+  awaitingTags,
+  firstDelete,
+  isSettled,
+  progressOf,
+  RELEASE_REFUSED,
+  stillClaimed,
+  type Attempt,
+  type Progress,
+} from './progress.js';
 import type { LoadBalancerRecord } from '../record/record.js';
-import { graceEndsAt, unkeptAddresses } from './steps.js';
+import { graceEndsAt } from './steps.js';
 import type { Survey } from './survey.js';
+import { tagWrites, unkeptAddresses } from './tagging.js';
 
 export interface Conclusion {
   effects: Effect[];
@@ -17,11 +27,9 @@ export interface Conclusion {
 /** The one place where a pass's result becomes record, Events, condition, release and next visit. */
 export function conclude(survey: Survey, attempt: Attempt): Conclusion {
   const { record: before, service, now } = survey;
-  const failure = survey.unreadable ?? (attempt.setback?.isFailure ? attempt.setback.why : undefined);
-  if (before.spec.withdrawn) {
-    if (failure !== undefined) return { effects: [], outcome: failed(failure) };
-    return { effects: [{ type: 'endRecord', record: before }], outcome: DONE };
-  }
+  const { setback, refusal } = attempt;
+  const failure = survey.unreadable ?? refusal ?? (setback?.isFailure ? setback.why : undefined);
+  if (before.spec.withdrawn) return concludeWithdrawn(survey, attempt, failure);
 
   // Once clear, a record goes back to holding only for a discovery. An outage must not restart its settle time.
   const wasClear = before.status.phase === 'Settling' || before.status.phase === 'Unverified';
@@ -45,20 +53,40 @@ export function conclude(survey: Survey, attempt: Attempt): Conclusion {
   };
   const isOver = failure === undefined && attempt.steps.length === 0 && mayEnd(record, survey);
 
-  const effects: Effect[] = [
+  const reports: Effect[] = [
     ...(sameJson(record.status, before.status) ? [] : [{ type: 'saveRecord' as const, record }]),
     ...notices(survey, attempt, progress).map((notice) => aboutRecord(record, notice)),
-    ...(service ? serviceEffects(service, progress, survey) : []),
   ];
+  const changes = service ? serviceEffects(service, progress, survey) : [];
+  // After a refusal the release is tried first, or each try would report a success and then take it back.
+  const isRetry = before.status.reason === RELEASE_REFUSED && changes.some(isRelease);
+  const effects = isRetry ? [...changes.filter(isRelease), ...reports] : [...reports, ...changes];
   if (isOver) return { effects: [{ type: 'endRecord', record: before }], outcome: DONE };
   return { effects, outcome: failure === undefined ? nextVisit(record, survey, attempt) : failed(failure) };
+}
+
+const isRelease = ({ type }: Effect): boolean => type === 'changeMetadata';
+
+/** A Service that has left Mooring's scope keeps its record until its tags are off, or a sweep would trust them. */
+function concludeWithdrawn(survey: Survey, attempt: Attempt, failure: string | undefined): Conclusion {
+  const { record } = survey;
+  const outcome = failure === undefined ? DONE : failed(failure);
+  const awaiting = awaitingTags(survey, attempt);
+  if (!awaiting) return { effects: failure === undefined ? [{ type: 'endRecord', record }] : [], outcome };
+  const { reason, message, waitingFor } = awaiting;
+  const status = { ...record.status, reason, message, waitingFor };
+  return {
+    effects: sameJson(status, record.status) ? [] : [{ type: 'saveRecord', record: { ...record, status } }],
+    outcome,
+  };
 }
 
 /** The settle time is over, a look after it found nothing to do, and the Service needs its record no longer. */
 function mayEnd({ status }: LoadBalancerRecord, survey: Survey): boolean {
   const { service } = survey;
   const isNeeded = service !== undefined && (service.terminating || isHeld(service));
-  return isSettled(survey) && status.phase === 'Settling' && stillClaimed(survey).length === 0 && !isNeeded;
+  const isAllDone = stillClaimed(survey).length === 0 && tagWrites(survey).length === 0;
+  return isSettled(survey) && status.phase === 'Settling' && isAllDone && !isNeeded;
 }
 
 function serviceEffects(service: Service, progress: Progress, survey: Survey): Effect[] {

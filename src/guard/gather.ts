@@ -1,32 +1,75 @@
-import { searchValues, type CloudReader, type Resource, type Scope, type Search } from '../clouds/cloud.js';
-import type { Convention, Subject } from '../conventions/convention.js';
+import { onClusterClock } from '../clouds/clock.js';
+import type { CloudReader, Resource, Scope } from '../clouds/cloud.js';
+import { follow, type Link } from '../clouds/follow.js';
+import type { ClusterFacts, ServiceConvention } from '../conventions/convention.js';
+import type { Nodes } from '../kube/node.js';
+import type { LoadBalancerRecord } from '../record/record.js';
+import { subjectOf, type ClusterView } from '../record/references.js';
+import type { ClusterNames } from '../ownership/unit.js';
 import { messageOf } from '../support/errors.js';
 import { oneLine } from '../support/text.js';
-import { sameJson } from '../support/values.js';
+import { sameJson, unique } from '../support/values.js';
+
+/** The cluster as the guard knows it. */
+export interface WatchedCluster extends ClusterView {
+  nodes(): Nodes;
+  /** Since when no Service can have come and gone unseen. */
+  watchingSince(): number;
+  /** How far the API server's clock is ahead of the guard's. */
+  clockOffset(): number;
+}
+
+/** Whose resources to read. */
+export interface Target {
+  record: LoadBalancerRecord;
+  cluster: WatchedCluster;
+  convention: ServiceConvention;
+  /** As they are configured now. */
+  clusterNames: ClusterNames;
+}
 
 /**
  * All or nothing: a verdict rests on several reads, so one that fails leaves every resource unknown.
- * After a whole look, a recorded resource that is not among those found is confirmed absent.
+ * After a whole read, a recorded resource that is not among those found is confirmed absent.
  */
-export type Look = { scope: Scope; found: Resource[] } | { unreadable: string };
+export type CloudRead = { scope: Scope; found: Resource[]; asked?: Link[] } | { unreadable: string };
 
-export const unreadable = (error: unknown): Look => ({ unreadable: oneLine(messageOf(error), 300) });
+export const unreadable = (error: unknown): CloudRead => ({ unreadable: oneLine(messageOf(error), 300) });
 
-export async function gather(
-  reader: CloudReader,
-  convention: Convention,
-  subject: Subject,
-  recordedScope: Scope | undefined,
-): Promise<Look> {
+/** A record's earlier names count only where the cluster's own ID changes by itself, with no operator to declare it. */
+export function clusterFactsOf({ record, cluster, convention, clusterNames }: Target): ClusterFacts {
+  const { current, former } = clusterNames;
+  const remembered = convention.clusterNamesIn ? record.status.clusterNames : [];
+  const names = { current, former: unique([...remembered, ...former]).filter((name) => name !== current) };
+  return { names, nodes: cluster.nodes(), objects: () => [] };
+}
+
+export async function gather(reader: CloudReader, target: Target, earlier?: CloudRead): Promise<CloudRead> {
+  const { record, cluster, convention } = target;
   const { scope } = reader;
+  const recordedScope = record.status.scope;
   if (recordedScope && !sameJson(scope, recordedScope)) {
     // From anywhere else, every resource looks absent.
     return {
       unreadable: `the record is for ${describe(recordedScope)}, but the login is for ${describe(scope)}`,
     };
   }
+  const subject = subjectOf(record, cluster.service(record.uid));
+  const facts = clusterFactsOf(target);
   try {
-    return { scope, found: await follow(reader, convention, subject) };
+    const { found, asked } = await follow(reader, {
+      known: subject.resources,
+      linksFrom: (soFar) => [
+        ...convention.links(soFar, facts),
+        ...convention.searches(subject, facts.names, soFar),
+      ],
+      earlier: earlier && 'found' in earlier ? earlier.asked : undefined,
+    });
+    const dated = found.map((resource) => {
+      const offset = reader.clockOffset(resource.kind);
+      return onClusterClock(resource, offset === undefined ? offset : offset - cluster.clockOffset());
+    });
+    return { scope, found: dated, asked };
   } catch (error) {
     return unreadable(error);
   }
@@ -34,55 +77,3 @@ export async function gather(
 
 const describe = ({ project, region, api }: Scope): string =>
   `project ${project}${region && ` in ${region}`}${api ? ` (${api})` : ''}`;
-
-/** Follows the convention's searches from one resource to the next, and checks each recorded ID. */
-async function follow(reader: CloudReader, convention: Convention, subject: Subject): Promise<Resource[]> {
-  const found = new Map<string, Resource>();
-  const asked = new Set<string>();
-  const recorded = subject.resources.map(({ kind, id }): Search => ({ kind, field: 'id', value: id }));
-  const recordedKeys = new Set(recorded.map(keyOf));
-
-  const read = async (search: Search): Promise<Resource[]> => {
-    // An empty listing can be a filter gone wrong. A recorded resource takes its own not-found to be absent.
-    if (!recordedKeys.has(keyOf(search))) return reader.search(search);
-    const resource = await reader.get(search.kind, search.value);
-    return resource ? [resource] : [];
-  };
-
-  for (;;) {
-    const known = [...found.values()];
-    const wanted = new Map(
-      [...convention.searches(subject, known), ...recorded].map((each) => [keyOf(each), each]),
-    );
-    const open = [...wanted.values()].filter(
-      (search) => !asked.has(keyOf(search)) && !isAnswered(search, known),
-    );
-    if (open.length === 0) return known.sort(inOrderOf(convention));
-
-    // The wide searches go first, since they usually answer the narrow ones.
-    const wide = open.filter((search) => !isNarrow(search));
-    const round = wide.length > 0 ? wide : open;
-    for (const search of round) asked.add(keyOf(search));
-    for (const result of await Promise.allSettled(round.map(read))) {
-      if (result.status === 'rejected') throw result.reason;
-      for (const resource of result.value) found.set(`${resource.kind}/${resource.id}`, resource);
-    }
-  }
-}
-
-export const keyOf = ({ kind, field, value }: Search): string => `${kind}/${field}/${value}`;
-
-const isNarrow = ({ field }: Search): boolean => field === 'id' || field === 'address';
-
-const isAnswered = (search: Search, known: readonly Resource[]): boolean =>
-  isNarrow(search) &&
-  known.some(
-    (resource) =>
-      resource.kind === search.kind && searchValues(resource, search.field).includes(search.value),
-  );
-
-/** The order of deletion, and the same on every pass. */
-export const inOrderOf =
-  ({ kinds }: Convention) =>
-  (a: Pick<Resource, 'kind' | 'id'>, b: Pick<Resource, 'kind' | 'id'>): number =>
-    kinds.indexOf(a.kind) - kinds.indexOf(b.kind) || a.id.localeCompare(b.id);

@@ -48,6 +48,18 @@ export function exportGuard(metrics: Metrics, current: () => Guard | undefined, 
       .map(({ kind, verdict }) => [{ kind, verdict }, 1]),
   );
   gauge(
+    'mooring_unproven_resources',
+    "Resources that look like a live Service's, and that Mooring cannot prove or cannot check.",
+    ['reason'],
+    (guard) =>
+      records(guard)
+        .flatMap(({ spec, status }) => (spec.teardown ? [] : status.resources))
+        .filter(
+          ({ verdict, reason }) => verdict === 'unproven' || ['Unchecked', 'TakenOver'].includes(reason),
+        )
+        .map(({ reason }) => [{ reason }, 1]),
+  );
+  gauge(
     'mooring_cloud_last_read_age_seconds',
     'Time since the cloud was last listed in full, or since this replica began to lead.',
     [],

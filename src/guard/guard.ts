@@ -8,7 +8,8 @@ import { messageOf } from '../support/errors.js';
 import { sameJson, unique } from '../support/values.js';
 import type { Logger } from '../telemetry/log.js';
 import { Cluster } from './cluster.js';
-import { serviceKeys } from './parties.js';
+import { serviceKeys } from '../record/references.js';
+import { kindsReadBy, type Source } from '../conventions/convention.js';
 import { Reconciler } from './reconciler.js';
 import { isInert, type InertRecord, type LoadBalancerRecord } from '../record/record.js';
 import { UNCHECKED } from './registration.js';
@@ -18,6 +19,8 @@ import { takeSnapshot } from './snapshot.js';
 export interface GuardOptions {
   api: KubeApi;
   providers: readonly Provider[];
+  /** Other kinds of object whose mention of a resource spares it. */
+  sources?: readonly Source[];
   settings: Settings;
   clock: Clock;
   log: Logger;
@@ -42,7 +45,8 @@ export class Guard {
     this.cluster = new Cluster({
       ...{ api, clock, log },
       clusterId: settings.clusterId,
-      conventions: providers.map(({ convention }) => convention),
+      conventions: providers.map(({ convention }) => convention.name),
+      sources: options.sources ?? [],
       onServiceChange: (change) => this.onServiceChange(change),
       onRecordChange: (change) => this.onRecordChange(change),
     });
@@ -59,8 +63,15 @@ export class Guard {
   /** Resolves when the signal has aborted and every pass has ended. */
   async run(signal: AbortSignal): Promise<void> {
     const { cluster } = this;
-    const watching = [cluster.services.run(signal), cluster.records.run(signal)];
-    while (!signal.aborted && !cluster.isFresh()) await this.options.clock.sleep(20, signal);
+    const watching = [
+      cluster.services.run(signal),
+      cluster.records.run(signal),
+      cluster.nodeCache.run(signal),
+    ];
+    // Without the right to list Nodes the guard still works, and says what it cannot check.
+    const isReady = (): boolean =>
+      cluster.isFresh() && (cluster.nodeCache.isFresh() || cluster.nodeCache.failure !== undefined);
+    while (!signal.aborted && !isReady()) await this.options.clock.sleep(20, signal);
     this.isSynced = true;
     this.registering.start();
     this.reconciling.start();
@@ -109,11 +120,9 @@ export class Guard {
     if (!this.isSynced) return;
 
     // Those who share anything with this Service may now have another verdict.
-    const conventions = this.options.providers.map(({ convention }) => convention);
-    const keys = [before, after, final].flatMap((service) =>
-      service ? serviceKeys(service, conventions) : [],
-    );
-    for (const each of unique([uid, ...keys.flatMap((key) => this.cluster.find(key))])) {
+    const keys = [before, after, final].flatMap((service) => (service ? serviceKeys(service) : []));
+    const neighbours = keys.flatMap((key) => this.cluster.records.find(key)).map((record) => record.uid);
+    for (const each of unique([uid, ...neighbours])) {
       if (this.cluster.record(each)) this.reconciling.add(each);
     }
   }
@@ -147,7 +156,8 @@ export class Guard {
   /** One listing of the cloud shows which records need a pass of their own. */
   private async resync(provider: Provider, signal: AbortSignal): Promise<void> {
     const { cloud, convention } = provider;
-    const listing = await takeSnapshot(await cloud.connect(), convention.kinds);
+    const listing = await takeSnapshot(await cloud.connect(), kindsReadBy(convention));
+    await this.cluster.readSources();
     this.listedAt.set(provider, this.options.clock.monotonic());
     for (const { uid } of this.cluster.records.all()) {
       if (signal.aborted) return;

@@ -1,4 +1,3 @@
-import type { Finding } from '../conventions/convention.js';
 import type { Notice } from '../kube/events.js';
 import { isHeld, otherFinalizers, type Service } from '../kube/service.js';
 import { skipWaitCommand } from '../support/policy.js';
@@ -6,6 +5,7 @@ import { listed } from '../support/text.js';
 import { firstDelete, type Attempt, type Progress } from './progress.js';
 import { label, type Entry } from '../record/record.js';
 import type { Step } from './steps.js';
+import type { GuardFinding } from './judge.js';
 import type { Survey } from './survey.js';
 
 export function withAdvice({ phase, message }: Progress, service: Service | undefined): string {
@@ -27,7 +27,9 @@ export function notices(survey: Survey, attempt: Attempt, progress: Progress): N
   const done = begun ? [deleteNotice(begun)] : attempt.steps.flatMap(handOverNotice);
   const rulings = learned.resources.flatMap((entry) => {
     const earlier = record.status.resources.find(({ id }) => id === entry.id);
-    return earlier?.verdict === entry.verdict || entry.gone ? [] : rulingNotice(entry);
+    const isSame =
+      earlier?.verdict === entry.verdict && (earlier.reason === 'Taken') === (entry.reason === 'Taken');
+    return isSame || entry.gone || isStillBeingMade(entry, survey) ? [] : rulingNotice(entry);
   });
 
   if (!isNews(survey, progress)) return [...rulings, ...done];
@@ -55,9 +57,13 @@ export function isNews({ record: { status }, service, now }: Survey, progress: P
   return now - announcedAt >= Math.min(Math.max(gap, REMINDER.first), REMINDER.longest);
 }
 
+/** Until the Service shows an address, nothing may tie a new load balancer to it yet. The condition says so. */
+const isStillBeingMade = ({ reason }: Entry, { record: { spec } }: Survey): boolean =>
+  reason === 'AmbiguousClusterName' && !spec.teardown && spec.addresses.length === 0;
+
 function rulingNotice(entry: Entry): Notice[] {
   if (entry.verdict === 'owned' || entry.verdict === 'unknown') return [];
-  const isWorrying = entry.verdict === 'foreign' || entry.verdict === 'unproven';
+  const isWorrying = entry.verdict === 'foreign' || entry.verdict === 'unproven' || entry.reason === 'Taken';
   return [
     {
       type: isWorrying ? 'Warning' : 'Normal',
@@ -67,7 +73,7 @@ function rulingNotice(entry: Entry): Notice[] {
   ];
 }
 
-const deleteNotice = ({ resource, message }: Finding): Notice => ({
+const deleteNotice = ({ resource, message }: GuardFinding): Notice => ({
   type: 'Normal',
   reason: 'DeletingResource',
   message: `Deleting ${label(resource)}: ${message}.`,

@@ -1,20 +1,33 @@
-import type { Finding } from '../conventions/convention.js';
-import { listed } from '../support/text.js';
+import type { Resource } from '../clouds/cloud.js';
+import { unique } from '../support/values.js';
+import { listed, oneLine } from '../support/text.js';
 import { formatDuration } from '../support/duration.js';
 import { KEEP_TAG } from '../ownership/tags.js';
 import { label, unmatchedAddresses, type Status } from '../record/record.js';
-import { graceEndsAt, owned, unkeptAddresses, type Step } from './steps.js';
+import { graceEndsAt, owned, type Step } from './steps.js';
+import type { GuardFinding } from './judge.js';
 import type { Survey } from './survey.js';
+import { tagWrites, unkeptAddresses, untaggable } from './tagging.js';
 
 /** How far a pass's steps got. */
 export interface Attempt {
   steps: readonly Step[];
   /** Why they stopped. Unless it is a failure, the cloud only said "not yet". */
   setback?: { why: string; isFailure: boolean };
+  /** The reads were too old for the delete that they called for. */
+  isTooSlow?: boolean;
+  /** What the API server said when it refused to take the finalizer off. */
+  refusal?: string;
 }
 
+export const RELEASE_REFUSED = 'ReleaseRefused';
+const DELETE_FAILED = 'DeleteFailed';
+
 /** The resource whose deletion this pass began. Asking again for one that will not go is not progress. */
-export function firstDelete({ learned }: Survey, { steps: [step], setback }: Attempt): Finding | undefined {
+export function firstDelete(
+  { learned }: Survey,
+  { steps: [step], setback }: Attempt,
+): GuardFinding | undefined {
   if (step?.type !== 'delete' || setback?.isFailure) return undefined;
   const isRepeat = learned.resources.some(
     ({ id, deletingSince }) => id === step.finding.resource.id && deletingSince,
@@ -34,7 +47,7 @@ export interface Progress {
 
 export function progressOf(survey: Survey, attempt: Attempt): Progress {
   if (!survey.record.spec.teardown) return whileLive(survey);
-  return whileHolding(survey, attempt) ?? whenClear(survey);
+  return whenRefused(attempt) ?? whileHolding(survey, attempt) ?? whenClear(survey, attempt);
 }
 
 function whileLive(survey: Survey): Progress {
@@ -45,19 +58,29 @@ function whileLive(survey: Survey): Progress {
     const message = `Deletion waits for ${names || 'the cloud to answer'}. The cloud cannot be read: ${unreadable}.`;
     return { phase: 'Active', reason: 'CloudUnreadable', message, isTrouble: true };
   }
-  return held.length > 0
-    ? { phase: 'Active', reason: 'InUse', message: `Deletion ${waits(survey)} for ${names}.` }
-    : {
-        phase: 'Active',
-        reason: 'NothingOwned',
-        message: `Deletion ${waits(survey)} until the cloud confirms that this Service owns nothing.`,
-      };
+  const awaited = names ? `for ${names}` : 'until the cloud confirms that this Service owns nothing';
+  const message = `Deletion ${waits(survey)} ${awaited}.${unprotected(survey)}`;
+  return { phase: 'Active', reason: names ? 'InUse' : 'NothingOwned', message };
+}
+
+/** No protection turns off silently: this names what Mooring would normally clean up here, and why it cannot. */
+function unprotected({ findings }: Survey): string {
+  const doubtful = findings.filter(({ verdict }) => ['unproven', 'unknown', 'foreign'].includes(verdict));
+  const names = listed(doubtful.map(({ resource }) => label(resource)));
+  return doubtful[0] ? ` Mooring will not delete ${names}: ${oneLine(doubtful[0].message, 300)}.` : '';
+}
+
+function whenRefused({ refusal }: Attempt): Progress | undefined {
+  if (refusal === undefined) return undefined;
+  const waitingFor = "the removal of Mooring's finalizer";
+  const message = `Deletion waits for ${waitingFor}. The API server refuses it: ${refusal}.`;
+  return { phase: 'Deleting', reason: RELEASE_REFUSED, waitingFor, message, isTrouble: true };
 }
 
 const waits = ({ settings }: Survey): string => (settings.mode === 'audit' ? 'would wait' : 'waits');
 
 /** Undefined once nothing is owned, unknown, or still to be protected. */
-function whileHolding(survey: Survey, { setback }: Attempt): Progress | undefined {
+function whileHolding(survey: Survey, { setback, isTooSlow }: Attempt): Progress | undefined {
   const { learned, unreadable, settings } = survey;
   const holding = (reason: string, waitingFor: string, advice: string, isTrouble = false): Progress => ({
     phase: 'Deleting',
@@ -89,12 +112,30 @@ function whileHolding(survey: Survey, { setback }: Attempt): Progress | undefine
     if (names || survey.service)
       return holding('WaitingForController', names || 'the cloud controller', advice);
   }
+  const [unchecked] = survey.findings.filter(({ verdict }) => verdict === 'unknown');
+  if (unchecked) {
+    return holding(
+      'Unchecked',
+      label(unchecked.resource),
+      `Mooring cannot judge it: ${oneLine(unchecked.message, 300)}`,
+      true,
+    );
+  }
+  if (isTooSlow) {
+    const advice = `The cloud answers too slowly to delete safely: one look takes over ${formatDuration(settings.maxReadAge)} (--max-read-age)`;
+    return holding('CloudTooSlow', names, advice, true);
+  }
   if (settings.mode === 'audit' && (names || unkept)) {
     const advice = `Mooring is in audit mode; it would ${names ? 'delete them' : 'write that tag'}`;
     return holding(names ? 'WouldDelete' : 'WouldKeep', names || keeping, advice, true);
   }
   if (names && settings.mode === 'hold') {
     return holding('WaitingForOperator', names, 'Mooring is in hold mode: a person has to delete them', true);
+  }
+  const failing = remaining.find((resource) => hasFailedDelete(resource, survey));
+  if (failing) {
+    const advice = `Each delete of ${label(failing)} is accepted and ends in ERROR; ask the cloud's operator why. Mooring keeps trying`;
+    return holding(DELETE_FAILED, names, advice, true);
   }
   if (names) {
     const busy = remaining.find((resource) => resource.busy);
@@ -104,16 +145,36 @@ function whileHolding(survey: Survey, { setback }: Attempt): Progress | undefine
   return unkept ? holding('KeepingAddress', keeping, 'The address stays') : undefined;
 }
 
+/** It stays so during the next try, or the reason would change with every one. */
+function hasFailedDelete({ id, failed, busy }: Resource, { record: { status } }: Survey): boolean {
+  const wasTried = status.resources.some((entry) => entry.id === id && entry.deletingSince);
+  return wasTried && (failed !== undefined || (busy !== undefined && status.reason === DELETE_FAILED));
+}
+
+/** The record is all that protects a resource until its tags say the same. */
+export function awaitingTags(survey: Survey, { setback }: Attempt): Progress | undefined {
+  const names = listed(unique(tagWrites(survey).map(({ resource }) => label(resource))));
+  const isAudit = survey.settings.mode === 'audit';
+  if (!names || !(isAudit || setback?.isFailure)) return undefined;
+  const cause = isAudit
+    ? 'Mooring is in audit mode, and writes no tags'
+    : `Mooring keeps trying, after: ${setback?.why ?? ''}`;
+  const message = `The record stays until the tags of ${names} are up to date. ${cause}.`;
+  const reason = isAudit ? 'WouldUntag' : 'CloudRefused';
+  return { phase: 'Settling', reason, message, waitingFor: `the tags of ${names}`, isTrouble: true };
+}
+
 /** Whether the record's settle time had run out when this look was judged. */
 export function isSettled({ record, settings, now }: Survey): boolean {
   const { phase, since } = record.status;
   return phase === 'Unverified' || (phase === 'Settling' && now >= Date.parse(since) + settings.settle);
 }
 
-function whenClear(survey: Survey): Progress {
+function whenClear(survey: Survey, attempt: Attempt): Progress {
   const { record, learned, findings } = survey;
   const doubts = [
     ...findings.filter(({ verdict }) => verdict === 'unproven').map(({ resource }) => label(resource)),
+    ...untaggable(survey).map(label),
     ...unmatchedAddresses({ ...record, status: learned }).map((address) => `address ${address}`),
   ];
   if (isSettled(survey) && doubts.length > 0) {
@@ -129,6 +190,8 @@ function whenClear(survey: Survey): Progress {
     const message = `Another Service points at ${claimed}. The record keeps watch until that Service takes it or goes.`;
     return { phase: 'Settling', reason: 'AwaitingHandover', message, waitingFor: claimed };
   }
+  const awaiting = awaitingTags(survey, attempt);
+  if (awaiting) return awaiting;
   const left = listed(findings.map(({ resource, verdict }) => `${label(resource)} (${verdict})`));
   const message = `Nothing that this Service owned remains in the cloud.${left && ` Left in place: ${left}.`}`;
   return { phase: 'Settling', reason: 'ResourcesGone', message };

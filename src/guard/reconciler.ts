@@ -1,25 +1,33 @@
 import type { CloudReader, CloudSession } from '../clouds/cloud.js';
+import { PROMPT_READ } from '../clouds/follow.js';
 import { DONE, waiting, type Outcome } from '../kube/queue.js';
-import { fullName } from '../kube/service.js';
+import { fullName, type Service } from '../kube/service.js';
 import { newServiceTag } from '../ownership/tags.js';
 import type { Clock } from '../support/clock.js';
 import { messageOf } from '../support/errors.js';
 import { oneLine } from '../support/text.js';
+import { sameJson } from '../support/values.js';
 import { auditDeletion } from '../telemetry/audit.js';
 import type { Logger } from '../telemetry/log.js';
-import type { Cluster } from './cluster.js';
+import { ReleaseRefused, type Cluster } from './cluster.js';
 import { conclude } from './conclusion.js';
-import { gather, unreadable, type Look } from './gather.js';
-import { subjectOf } from './parties.js';
-import type { Attempt } from './progress.js';
+import { gather, unreadable, type CloudRead, type Target } from './gather.js';
+import { RELEASE_REFUSED, type Attempt } from './progress.js';
 import type { LoadBalancerRecord } from '../record/record.js';
 import { planRegistration, type RegistrationPlan } from './registration.js';
 import type { Provider, Settings } from './settings.js';
-import { nextSteps, type Step } from './steps.js';
+import { callsForDelete, nextSteps, type Step } from './steps.js';
 import { survey, type Survey } from './survey.js';
 
 /** How long to wait for a watch to bring what is known to be on its way. */
 const CATCH_UP = 400;
+
+interface TimedRead {
+  /** Absent if there was no login. */
+  session?: CloudSession;
+  startedAt: number;
+  result: CloudRead;
+}
 
 export interface ReconcilerOptions {
   cluster: Cluster;
@@ -35,6 +43,8 @@ export interface ReconcilerOptions {
 
 /** The guard's two passes over a Service UID. Both gather, let a pure function decide, and act. */
 export class Reconciler {
+  private readonly refused = new WeakSet<Service>();
+
   constructor(private readonly options: ReconcilerOptions) {}
 
   /** Brings the record's spec and the Service's stamps up to date. */
@@ -48,11 +58,25 @@ export class Reconciler {
     const { effects, wakeAt } = this.registration(uid);
     try {
       await cluster.apply(effects, cluster.service(uid));
+    } catch (error) {
+      if (error instanceof ReleaseRefused) await this.announceRefusal(uid, error.message);
+      throw error;
     } finally {
       if (effects.length > 0) this.options.onRecordChanged(uid);
     }
     if (final) cluster.forgetFinal(final);
     return wakeAt === undefined ? DONE : waiting(wakeAt - clock.now());
+  }
+
+  /** Once for each state of the Service, so that the retries make no stream of Events. */
+  private async announceRefusal(uid: string, why: string): Promise<void> {
+    const about = this.options.cluster.service(uid);
+    if (!about || this.refused.has(about)) return;
+    this.refused.add(about);
+    const message = `The API server refuses to take Mooring's finalizer off: ${why}.`;
+    await this.options.cluster.apply([
+      { type: 'announce', about, notice: { type: 'Warning', reason: RELEASE_REFUSED, message } },
+    ]);
   }
 
   /** Reads the Service's cloud resources, takes the next step, and reports. */
@@ -61,29 +85,48 @@ export class Reconciler {
     const record = cluster.record(uid);
     if (!record) return DONE;
     if (!this.isUpToDate(record)) return waiting(CATCH_UP);
-    const { session, look } = await this.lookAtCloud(record);
+    let read = await this.readCloud(record);
+    let judged = this.judge(record, read);
 
-    let judged = this.judge(record, look);
-    if (judged && nextSteps(judged).some(({ type }) => type === 'delete')) {
-      if (!cluster.services.demandCurrent() || !(await cluster.agreesAbout(uid, record.spec.service))) {
-        return waiting(CATCH_UP);
+    if (judged && callsForDelete(judged)) {
+      const confirm = (): Promise<boolean> => cluster.confirm(uid, record.spec.service);
+      let isConfirmed = await confirm();
+      if (isConfirmed && this.ageOf(read) > Math.min(PROMPT_READ, this.options.settings.maxReadAge)) {
+        [read, isConfirmed] = await Promise.all([this.readCloud(record, read), confirm()]);
       }
-      judged = this.judge(record, look);
-      if (judged && !nextSteps(judged).some(({ type }) => type === 'delete')) return waiting(0);
+      if (!isConfirmed) return waiting(CATCH_UP);
+      judged = this.judge(record, read);
+      if (judged && judged.unreadable === undefined && !callsForDelete(judged)) return waiting(0);
     }
     if (!judged) return waiting(CATCH_UP);
 
-    const { attempt, saved } = await this.take(nextSteps(judged), session, record);
+    const isTooSlow = callsForDelete(judged) && !this.isRecent(read);
+    const { attempt, saved } = await this.take(isTooSlow ? [] : nextSteps(judged), read, record);
     if (this.options.isOver()) return DONE;
-    const resourceVersion = saved.resourceVersion;
-    const { effects, outcome } = conclude({ ...judged, record: { ...record, resourceVersion } }, attempt);
-    await cluster.apply(effects, judged.service);
-    return outcome;
+    return this.report(
+      { ...judged, record: { ...record, resourceVersion: saved.resourceVersion } },
+      { ...attempt, isTooSlow },
+    );
+  }
+
+  private async report(judged: Survey, attempt: Attempt): Promise<Outcome> {
+    const { cluster } = this.options;
+    const { effects, outcome } = conclude(judged, attempt);
+    try {
+      await cluster.apply(effects, judged.service);
+      return outcome;
+    } catch (error) {
+      const { uid } = judged.record;
+      const [record, service] = [cluster.record(uid), cluster.service(uid)];
+      if (!(error instanceof ReleaseRefused) || !record || !sameJson(record.spec, judged.record.spec))
+        throw error;
+      return this.report({ ...judged, record, service }, { steps: [], refusal: error.message });
+    }
   }
 
   /** Whether a pass would do anything, if the cloud were as this listing shows it. */
   async isOutOfDate(record: LoadBalancerRecord, listing: CloudReader): Promise<boolean> {
-    const judged = this.judge(record, await this.gather(record, listing));
+    const judged = this.judge(record, { result: await gather(listing, this.targetOf(record)) });
     if (!judged) return true;
     const steps = nextSteps(judged);
     return steps.length > 0 || conclude(judged, { steps }).effects.length > 0;
@@ -104,19 +147,32 @@ export class Reconciler {
     });
   }
 
-  private async lookAtCloud(record: LoadBalancerRecord): Promise<{ session?: CloudSession; look: Look }> {
+  private async readCloud(record: LoadBalancerRecord, earlier?: TimedRead): Promise<TimedRead> {
     try {
       const session = await this.providerOf(record).cloud.connect();
-      return { session, look: await this.gather(record, session) };
+      const startedAt = this.options.clock.monotonic();
+      return { session, startedAt, result: await gather(session, this.targetOf(record), earlier?.result) };
     } catch (error) {
-      return { look: unreadable(error) };
+      return { startedAt: this.options.clock.monotonic(), result: unreadable(error) };
     }
   }
 
-  private gather(record: LoadBalancerRecord, reader: CloudReader): Promise<Look> {
+  private ageOf({ startedAt }: TimedRead): number {
+    return this.options.clock.monotonic() - startedAt;
+  }
+
+  private isRecent(read: TimedRead): boolean {
+    return this.ageOf(read) <= this.options.settings.maxReadAge;
+  }
+
+  private targetOf(record: LoadBalancerRecord): Target {
     const provider = this.providerOf(record);
-    const subject = subjectOf(record, this.options.cluster.service(record.uid), provider.clusterName());
-    return gather(reader, provider.convention, subject, record.status.scope);
+    return {
+      record,
+      cluster: this.options.cluster,
+      convention: provider.convention,
+      clusterNames: provider.clusterNames(),
+    };
   }
 
   /** It is the latest record, and it does not lag behind its Service. */
@@ -125,22 +181,18 @@ export class Reconciler {
     return !isLagging && this.options.cluster.record(uid)?.resourceVersion === resourceVersion;
   }
 
-  /** Refuses a look made for an older record. So a look that counts began after the teardown did, and knew every wish. */
-  private judge(record: LoadBalancerRecord, look: Look): Survey | undefined {
-    const { cluster, settings, clock } = this.options;
-    if (!this.isUpToDate(record)) return undefined;
-    const provider = this.providerOf(record);
-    const { convention } = provider;
-    return survey(
-      { record, cluster, convention, clusterName: provider.clusterName(), settings, now: clock.now() },
-      look,
-    );
+  /** Refuses a read made for an older record. So a read that counts began after the teardown did, and knew every wish. */
+  private judge(record: LoadBalancerRecord, { result }: Pick<TimedRead, 'result'>): Survey | undefined {
+    const { settings, clock } = this.options;
+    return this.isUpToDate(record)
+      ? survey({ ...this.targetOf(record), settings, now: clock.now() }, result)
+      : undefined;
   }
 
   /** Takes the steps in order until the cloud balks. A failed write to Kubernetes ends the pass. */
   private async take(
     steps: readonly Step[],
-    session: CloudSession | undefined,
+    read: TimedRead,
     record: LoadBalancerRecord,
   ): Promise<{ attempt: Attempt; saved: LoadBalancerRecord }> {
     const { cluster } = this.options;
@@ -151,8 +203,9 @@ export class Reconciler {
       } else if (step.type === 'handOver') {
         await cluster.save(step.heir);
         this.options.onRecordChanged(step.heir.uid);
-      } else if (session) {
-        const setback = await this.writeToCloud(step, session, record);
+      } else if (read.session) {
+        const isStillJustified = (): boolean => this.isRecent(read) && this.isUpToDate(record);
+        const setback = await this.writeToCloud(step, read.session, record, isStillJustified);
         if (setback) return { attempt: { steps, setback }, saved };
       }
     }
@@ -163,6 +216,7 @@ export class Reconciler {
     step: Exclude<Step, { type: 'remember' | 'handOver' }>,
     session: CloudSession,
     { uid, spec }: LoadBalancerRecord,
+    isStillJustified: () => boolean,
   ): Promise<Attempt['setback']> {
     try {
       if (step.type !== 'delete') {
@@ -170,7 +224,7 @@ export class Reconciler {
         return undefined;
       }
       const { resource, reason, evidence } = step.finding;
-      const deletion = await session.delete(resource);
+      const deletion = await session.delete(resource, isStillJustified);
       auditDeletion(this.options.log, resource, deletion, {
         by: 'guard',
         service: fullName(spec.service),

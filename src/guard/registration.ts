@@ -2,7 +2,7 @@
  * The half of the guard that needs no cloud: it keeps each record's spec and each Service's stamps true,
  * and opens the ways out. A cloud that hangs therefore delays none of these.
  */
-import type { Convention, Wishes } from '../conventions/convention.js';
+import type { ServiceConvention } from '../conventions/convention.js';
 import {
   dnsHostnames,
   isHeld,
@@ -11,6 +11,7 @@ import {
   wantsLoadBalancer,
   type Service,
 } from '../kube/service.js';
+import type { Wishes } from '../ownership/references.js';
 import { isServiceTag } from '../ownership/tags.js';
 import { formatDuration } from '../support/duration.js';
 import { CREATED_BY, FINALIZER, FIP_TAG, OWNER_CLUSTER, SKIP_WAIT } from '../support/names.js';
@@ -37,7 +38,7 @@ export interface Registration {
   /** The Service as it was deleted, if the watch saw that. */
   final: Service | undefined;
   stored: LoadBalancerRecord | InertRecord | undefined;
-  conventions: readonly Convention[];
+  conventions: readonly ServiceConvention[];
   settings: Settings;
   now: number;
   isTagTaken(tag: string): boolean;
@@ -59,13 +60,10 @@ export function planRegistration(facts: Registration): RegistrationPlan {
   );
   const place = seen ?? stored?.spec.service;
   const isWithdrawn = stored?.spec.withdrawn && !(service && wantsLoadBalancer(service));
-  if (
-    !place ||
-    !convention ||
-    !covers(settings, place) ||
-    (seen && !convention.handles(seen)) ||
-    isWithdrawn
-  ) {
+  // A controller takes its own finalizer off during a teardown, after which the Service can look like another's.
+  const isLeaving = stored !== undefined && !(service && wantsLoadBalancer(service));
+  const isOthers = seen && !isLeaving && !convention?.handles(seen);
+  if (!place || !convention || !covers(settings, place) || isOthers || isWithdrawn) {
     return { effects: [...withdraw(service, stored), ...leftAloneNotice(facts)] };
   }
 
@@ -85,7 +83,7 @@ type Update = RegistrationPlan & { record: LoadBalancerRecord };
 function whileLive(
   base: LoadBalancerRecord,
   service: Service,
-  convention: Convention,
+  convention: ServiceConvention,
   facts: Registration,
 ): Update {
   const wishes = convention.wishes(service);
@@ -103,7 +101,7 @@ function whileLive(
   return { record: { ...base, spec, status }, effects };
 }
 
-function whileLeaving(base: LoadBalancerRecord, convention: Convention, facts: Registration): Update {
+function whileLeaving(base: LoadBalancerRecord, convention: ServiceConvention, facts: Registration): Update {
   const { service, final, settings, now } = facts;
   const seen = service ?? final;
   const earlier = base.spec.teardown;
@@ -174,7 +172,7 @@ function hostnames(earlier: readonly string[], service: Service | undefined): st
   return all.length > 0 ? all : undefined;
 }
 
-function newRecord(service: Service, convention: Convention, facts: Registration): LoadBalancerRecord {
+function newRecord(service: Service, convention: ServiceConvention, facts: Registration): LoadBalancerRecord {
   const { clusterId } = facts.settings;
   const { [FIP_TAG]: stamped = '', [OWNER_CLUSTER]: stampedIn } = service.annotations;
   const isOwnStamp = stampedIn === clusterId && isServiceTag(stamped) && !facts.isTagTaken(stamped);

@@ -1,5 +1,6 @@
 import type { Cloud } from '../clouds/cloud.js';
-import type { Convention } from '../conventions/convention.js';
+import type { ServiceConvention } from '../conventions/convention.js';
+import type { ClusterNames } from '../ownership/unit.js';
 import type { Policy } from '../support/policy.js';
 
 export interface Settings extends Policy {
@@ -7,13 +8,14 @@ export interface Settings extends Policy {
   settle: number;
   resync: number;
   maxHold: number | undefined;
+  /** Nothing is deleted on a read older than this. */
+  maxReadAge: number;
   concurrency: number;
 }
 
 /** A controller's convention, with the cloud that it works on. */
 export interface Provider {
-  convention: Convention;
+  convention: ServiceConvention;
   cloud: Cloud;
-  /** The name by which the controller knows this cluster now. Empty while that is not known. */
-  clusterName(): string;
+  clusterNames(): ClusterNames;
 }

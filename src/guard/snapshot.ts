@@ -1,6 +1,6 @@
 import { searchValues, type CloudReader, type CloudSession, type Resource } from '../clouds/cloud.js';
+import { searchKey } from '../clouds/follow.js';
 import { Multimap } from '../support/multimap.js';
-import { keyOf } from './gather.js';
 
 const FIELDS = ['id', 'name', 'description', 'address', 'parent', 'tag', 'uses'] as const;
 
@@ -10,15 +10,15 @@ export async function takeSnapshot(session: CloudSession, kinds: readonly string
   for (const kind of kinds) {
     for (const resource of await session.list(kind)) {
       const keys = FIELDS.flatMap((field) =>
-        searchValues(resource, field).map((value) => keyOf({ kind, field, value })),
+        searchValues(resource, field).map((value) => searchKey({ kind, field, value })),
       );
       index.add(keys, resource);
     }
   }
   return {
     scope: session.scope,
-    get: (kind, id) => Promise.resolve(index.get(keyOf({ kind, field: 'id', value: id }))[0]),
-    search: (search) => Promise.resolve([...index.get(keyOf(search))]),
+    get: (kind, id) => Promise.resolve(index.get(searchKey({ kind, field: 'id', value: id }))[0]),
+    search: (search) => Promise.resolve([...index.get(searchKey(search))]),
     withBackends: (resource) => session.withBackends(resource),
     clockOffset: (kind) => session.clockOffset(kind),
   };

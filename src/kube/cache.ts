@@ -14,6 +14,8 @@ const SILENCE_MARGIN = 3000;
 const HURRY_FOR = 15_000;
 const CURRENT_WITHIN = 2500;
 const FRESH_WITHIN = 30_000;
+/** A listing costs time in proportion to its size, so in a large cluster one serves the deletes of a few seconds. */
+const LISTING_SERVES_PER_ITEM = 2;
 const RETRY = { first: 200, longest: 5000 };
 
 /** A raw page is many times the size of what is kept of it, and sets the peak of memory. */
@@ -82,6 +84,10 @@ export class Cache<Item extends Cached> {
   private completeAsOf = -Infinity;
   private hurryUntil = -Infinity;
   private slowWatch: AbortController | undefined;
+  /** Why the last listing or watch failed, until one works again. */
+  failure: string | undefined;
+  private comparison: { startedAt: number; done: Promise<void> } | undefined;
+  private readonly deletionsSeen = new Set<Set<string>>();
 
   constructor(private readonly options: CacheOptions<Item>) {}
 
@@ -118,6 +124,32 @@ export class Cache<Item extends Cached> {
     return this.age() < CURRENT_WITHIN;
   }
 
+  /**
+   * Takes in whatever the watch has missed. A watch cache that has stalled still ends each watch on time,
+   * so only a consistent read shows that it is behind.
+   */
+  async catchUp(): Promise<void> {
+    const now = this.options.clock.monotonic();
+    if (!this.comparison || now - this.comparison.startedAt > this.items.size * LISTING_SERVES_PER_ITEM) {
+      this.comparison = { startedAt: now, done: this.compareWithListing() };
+    }
+    await this.comparison.done;
+  }
+
+  /** What the listing lacks stays until its deletion arrives, since that brings its last state. */
+  private async compareWithListing(): Promise<void> {
+    const { api, path, schema } = this.options;
+    const deletedMeanwhile = new Set<string>();
+    this.deletionsSeen.add(deletedMeanwhile);
+    try {
+      const { items } = await listAll(api, path, schema);
+      for (const item of items)
+        if (this.isNews(item) && !deletedMeanwhile.has(item.uid)) this.announce(item.uid, item);
+    } finally {
+      this.deletionsSeen.delete(deletedMeanwhile);
+    }
+  }
+
   async run(signal: AbortSignal): Promise<void> {
     const { clock, log, path } = this.options;
     let retry = RETRY.first;
@@ -130,7 +162,8 @@ export class Cache<Item extends Cached> {
         } while (!(signal.aborted as boolean));
       } catch (error) {
         // Always list again: after a restore of etcd, a watch from the old position would wait for ever.
-        log.warn({ path, error: messageOf(error) }, 'watch failed; listing again');
+        this.failure = messageOf(error);
+        log.warn({ path, error: this.failure }, 'watch failed; listing again');
         await clock.sleep(retry, signal);
         retry = Math.min(retry * 2, RETRY.longest);
       }
@@ -148,6 +181,7 @@ export class Cache<Item extends Cached> {
     }
     this.position = resourceVersion;
     this.completeAsOf = startedAt;
+    this.failure = undefined;
     this.listedAt = clock.now();
   }
 
@@ -221,6 +255,7 @@ export class Cache<Item extends Cached> {
       this.index.add(this.options.indexKeys(item), item);
     } else {
       this.items.delete(uid);
+      for (const deleted of this.deletionsSeen) deleted.add(uid);
     }
   }
 

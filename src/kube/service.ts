@@ -27,6 +27,7 @@ const ManifestSchema = z.object({
     type: z.string().optional(),
     loadBalancerClass: z.string().optional(),
     loadBalancerIP: z.string().optional(),
+    externalIPs: z.array(z.string()).nullish(),
   }),
   status: z
     .object({
@@ -52,6 +53,7 @@ export interface Service {
   isLoadBalancer: boolean;
   loadBalancerClass: string | undefined;
   loadBalancerIP: string | undefined;
+  externalIPs: readonly string[];
   annotations: Readonly<Record<string, string>>;
   finalizers: readonly string[];
   /** The IPs in its status, which its author cannot write. A hostname there may be a copy of an annotation. */
@@ -71,6 +73,7 @@ export const ServiceSchema: z.ZodType<Service> = ManifestSchema.transform(({ met
   isLoadBalancer: spec.type === 'LoadBalancer',
   loadBalancerClass: spec.loadBalancerClass,
   loadBalancerIP: spec.loadBalancerIP?.trim() || undefined,
+  externalIPs: spec.externalIPs ?? [],
   annotations: metadata.annotations ?? {},
   finalizers: metadata.finalizers ?? [],
   addresses: (status?.loadBalancer?.ingress ?? []).flatMap(({ ip }) => ip || []),
@@ -83,6 +86,9 @@ export interface Named {
 }
 
 export const fullName = ({ namespace, name }: Named): string => `${namespace}/${name}`;
+
+/** Kubernetes' default name for a Service's load balancer. No author can choose it, and no other Service has it. */
+export const uidName = ({ uid }: { uid: string }): string => `a${uid.replaceAll('-', '')}`.slice(0, 32);
 
 export const wantsLoadBalancer = (service: Service): boolean =>
   service.isLoadBalancer && !service.terminating;

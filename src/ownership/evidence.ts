@@ -1,45 +1,214 @@
-export const PROOFS = ['NamedByUID', 'ControllerMarks', 'HandedOver'] as const;
+/** Gathers the reasons to spare each part of a unit. Every command gets its evidence from here. */
+import { fullName } from '../kube/service.js';
+import { unique } from '../support/values.js';
+import { tagsOf, takenOf, type History } from './changes.js';
+import type { Network, Placement } from './placement.js';
+import { recordedIn, shows, type KnownService } from './references.js';
+import type { Evidence } from './rules.js';
+import { clusterTag, hasKeepTag, PINNED_TAG, taggedClusters } from './tags.js';
+import type { Part, Unit } from './unit.js';
+import {
+  holdersOf,
+  otherTypeMentioning,
+  sharersOf,
+  usersByMark,
+  usersByReference,
+  type Askers,
+  type User,
+} from './users.js';
 
-/** Why a resource is a Service's. None of these is anything that a Service's author can write. */
-export type Proof = (typeof PROOFS)[number];
-
-/** The controller's marks name this very Service, under a cluster name that its record has seen. */
-export interface Marks {
-  createdAt: number | undefined;
-  /** Sibling clusters may use the same cluster name, and nothing else ties the resource to this one. */
-  ambiguous: boolean;
-}
-
-/** What is known of one resource that was read. Text fields hold a phrase that completes the verdict's sentence. */
-export interface Evidence {
-  project: string;
-  /** Its own tags, and those of whatever it stands or falls with. */
-  tags: readonly string[];
-  /** The Service whose annotation asks to keep it. */
-  keptBy?: string;
-  /** A cluster that the controller itself marked it for. */
-  markedForCluster?: string;
-  /** The other Services that use it. */
-  usedBy: readonly string[];
-  /** Those to whom this Service's record has left it. */
-  leftTo?: string;
-  /** Another Service whose record has proof of it. */
-  provenBy?: string;
-  brought?: string;
-  taken?: string;
-  namedByUid?: boolean;
-  marks?: Marks;
-  /** Why its marks, and any earlier proof that rested on them, do not count. */
-  discredited?: string;
-  /** The proof in this Service's record. */
-  recorded?: Proof;
-  /** A Service that used this address vanished unseen, and may have asked to keep it. */
-  finalStateMissedOf?: string;
-}
-
-/** The Service on whose behalf the question is asked. */
-export interface Claimant {
+export interface Context extends Askers, History {
   clusterId: string;
-  project: string;
-  lifetime: { from: number; until: number };
+  network: Network;
+  /** A Service can ask the controller to keep its address. */
+  honoursKeep: boolean;
+}
+
+/** One part, with all that is known of it before any command's proof is considered. */
+export interface Assessment {
+  part: Part;
+  unit: Unit;
+  placement: Placement;
+  evidence: Evidence;
+  users: readonly User[];
+  /** For an address: the Services that ask to keep it, and the one that asked for it by number. */
+  keepers: readonly KnownService[];
+  pinnedBy?: string;
+}
+
+type Signs = Omit<Evidence, 'project' | 'usedBy' | 'maybeUsedBy'> & { users: readonly User[] };
+
+export function assess(unit: Unit, context: Context): Assessment[] {
+  const [head] = unit.parts;
+  const placement = context.network.placementOf(unit.backends, head.resource.subnets);
+  const own = unit.parts.map((part) => ({ part, signs: signsOf(part, unit, context) }));
+  const whole = combined([
+    ...own.map(({ part, signs }) => passedToUnit(part, signs)),
+    signsOfUnit(unit, placement, context),
+  ]);
+
+  return own.map(({ part, signs }) => {
+    const isListener = part.role === 'listener';
+    const placed = isListener ? context.network.placementOf(part.backends) : placement;
+    const inherited = isListener ? [placed, passedToListener(part, head, whole)] : [whole];
+    const {
+      keepers = [],
+      pinnedBy,
+      ...wished
+    } = part.role === 'address' ? wishesFor(part, unit, context) : {};
+    const brought = head.brought && !isListener && part !== head && !whole.taken;
+    const { users, ...rest } = combined([
+      wished,
+      signs,
+      ...inherited,
+      brought ? { brought: 'it is on a load balancer that the controller did not make' } : {},
+    ]);
+    const evidence = { ...rest, ...labelsOf(users), project: part.resource.project };
+    return { part, unit, placement: placed, evidence, users, keepers, pinnedBy };
+  });
+}
+
+export function labelsOf(users: readonly User[]): Pick<Evidence, 'usedBy' | 'maybeUsedBy'> {
+  const usedBy = unique(users.filter(({ isDoubtful }) => !isDoubtful).map(({ label }) => label));
+  const others = users.map(({ label }) => label).filter((label) => !usedBy.includes(label));
+  return { usedBy, maybeUsedBy: unique(others) };
+}
+
+/** Lists add up. Of the rest, the first that is set counts. */
+function combined(all: readonly Partial<Signs>[]): Signs {
+  const first = <Key extends keyof Signs>(key: Key): Signs[Key] | undefined =>
+    all.find((each) => each[key])?.[key];
+  return {
+    tags: unique(all.flatMap(({ tags = [] }) => tags)),
+    users: all.flatMap(({ users = [] }) => users),
+    keptBy: first('keptBy'),
+    markedForCluster: first('markedForCluster'),
+    elsewhere: first('elsewhere'),
+    wasOurs: first('wasOurs'),
+    brought: first('brought'),
+    taken: first('taken'),
+    addedTo: first('addedTo'),
+    mentionedBy: first('mentionedBy'),
+    finalStateMissedOf: first('finalStateMissedOf'),
+    stranded: first('stranded'),
+    unchecked: first('unchecked'),
+  };
+}
+
+function signsOf(part: Part, unit: Unit, context: Context): Signs {
+  const { subject, clusterNames, clusterId } = context;
+  const { resource, mark, nameUnder } = part;
+  const isProven = recordedIn(subject, resource)?.proof !== undefined;
+  const isForOtherCluster =
+    nameUnder &&
+    mark?.cluster !== undefined &&
+    clusterNames.length > 0 &&
+    !clusterNames.includes(mark.cluster);
+  const tags = tagsOf(part, subject);
+  return {
+    tags,
+    wasOurs: isProven || tags.includes(clusterTag(clusterId)),
+    elsewhere: isForOtherCluster
+      ? `it is named for cluster ${mark.cluster ?? ''}, which is in neither --cluster-name nor --former-cluster-names`
+      : undefined,
+    users: [...usersByReference(part, context), ...usersByMark(part, unit, context)],
+    mentionedBy: otherTypeMentioning(part, context),
+    brought: isProven && !mark ? undefined : part.brought,
+    taken: takenOf(part, part === unit.parts[0], context) ?? movedToUnit(part, unit, context),
+  };
+}
+
+/** What a sign on one part means for the others. */
+function passedToUnit({ role, isCascaded }: Part, signs: Signs): Partial<Signs> {
+  const { tags, users, mentionedBy, taken, wasOurs } = signs;
+  switch (role) {
+    case 'core':
+      return { ...signs, brought: undefined };
+    case 'listener':
+      return isCascaded ? { tags, taken } : {};
+    case 'address':
+      // A Service that only waits for the address needs the load balancer to go.
+      return {
+        tags: taggedClusters(tags).map(clusterTag),
+        users: users.filter(({ isWaiting, isDoubtful }) => !isWaiting && !isDoubtful),
+        mentionedBy,
+        wasOurs,
+      };
+  }
+}
+
+/** A Service's listener goes with the Service, whoever else uses the load balancer and whoever made it. */
+function passedToListener({ mark }: Part, head: Part, whole: Signs): Partial<Signs> {
+  const isGuest = head.mark?.service !== undefined && head.mark.service !== mark?.service;
+  if (isGuest || (head.brought && !whole.taken))
+    return { tags: whole.tags.filter((tag) => hasKeepTag([tag])) };
+  return { ...whole, users: [], mentionedBy: undefined };
+}
+
+function signsOfUnit(unit: Unit, placement: Placement, context: Context): Partial<Signs> {
+  const { parts, pools = [], usedBy = [], markedForCluster, stranded, addedTo } = unit;
+  const recorded = recordedIn(context.subject, parts[0].resource);
+  // Once the Nodes are gone, as when a cluster is torn down, they can no longer show a takeover.
+  const wasTakenOver =
+    recorded?.reason === 'TakenOver' && !placement.tie && recorded.name === parts[0].resource.name;
+  return {
+    ...placement,
+    elsewhere: placement.elsewhere ?? (wasTakenOver && unit.backends?.length ? recorded.taken : undefined),
+    tags: pools.flatMap(({ tags = [] }) => tags),
+    users: [...sharersOf(unit, context), ...usedBy.map((label) => ({ label, isConfirmed: true }))],
+    taken: recorded?.proof ? attachedByHand(unit, context) : undefined,
+    addedTo: addedTo ?? placement.addedTo,
+    markedForCluster,
+    stranded,
+  };
+}
+
+/** An address that has left the port where it was proven is still the Service's only on another of its own. */
+function movedToUnit(
+  { resource, role }: Part,
+  { parts: [head] }: Unit,
+  { subject }: Context,
+): string | undefined {
+  const recorded = recordedIn(subject, resource);
+  if (role !== 'address' || head.resource === resource || !recorded?.proof) return undefined;
+  const isStillOurs =
+    (recorded.parent === resource.parent && !recorded.taken) || recordedIn(subject, head.resource)?.proof;
+  return isStillOurs ? undefined : 'it is on another load balancer';
+}
+
+/** Nobody reaches a load balancer through an address that no Service has shown, but the person who attached it. */
+function attachedByHand({ parts }: Unit, { references, subject }: Context): string | undefined {
+  const stray = parts.find(({ role, brought, resource }) => {
+    if (role !== 'address' || !brought || recordedIn(subject, resource)?.proof) return false;
+    return ![subject, ...references.referringTo(resource)].some(
+      (service) =>
+        shows(service, resource) || service?.wishes.pinnedAddresses.includes(resource.address ?? ''),
+    );
+  });
+  return stray && `${stray.resource.address ?? ''} was attached to it by hand`;
+}
+
+type Wished = Partial<Signs & Pick<Assessment, 'keepers' | 'pinnedBy'>>;
+
+function wishesFor(part: Part, unit: Unit, context: Context): Wished {
+  const { address = '', tags } = part.resource;
+  const holders = holdersOf(part, unit, context);
+  const keepers = holders.filter(({ wishes }) => wishes.keepAddress);
+  // A Service that is still served is a user, and its own record will know of its pin.
+  const [pinnedBy] = holders
+    .filter((holder) => holder === context.subject || !holder.isServed)
+    .filter(({ wishes }) => wishes.pinnedAddresses.includes(address))
+    .map(fullName);
+  const pinner = pinnedBy
+    ? `Service ${pinnedBy}`
+    : tags?.includes(PINNED_TAG) && `it is tagged ${PINNED_TAG}: a Service`;
+  return {
+    keepers,
+    pinnedBy,
+    keptBy: keepers.map(fullName)[0],
+    brought: pinner ? `${pinner} asked for it by spec.loadBalancerIP` : undefined,
+    finalStateMissedOf: holders
+      .filter(({ finalStateMissed }) => context.honoursKeep && finalStateMissed)
+      .map(fullName)[0],
+  };
 }

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { PROOFS } from '../ownership/evidence.js';
-import { VERDICTS } from '../ownership/verdict.js';
+import { RECORD_PROOFS, VERDICTS } from '../ownership/verdict.js';
 import { listed } from '../support/text.js';
 
 const Timestamp = z.iso.datetime();
@@ -45,7 +44,7 @@ const EntrySchema = z.strictObject({
   gone: z.literal(true).optional(),
   /** When Mooring first tried to delete it. */
   deletingSince: Timestamp.optional(),
-  proof: z.enum(PROOFS).optional(),
+  proof: z.enum(RECORD_PROOFS).optional(),
   description: z.string().optional(),
   parent: z.string().optional(),
   taken: z.string().optional(),

@@ -16,9 +16,10 @@ export class Multimap<Value> {
 
   remove(keys: readonly string[], value: Value): void {
     for (const key of keys) {
-      const rest = this.get(key).filter((other) => other !== value);
-      if (rest.length > 0) this.buckets.set(key, rest);
-      else this.buckets.delete(key);
+      const bucket = this.buckets.get(key) ?? [];
+      const at = bucket.indexOf(value);
+      if (at >= 0) bucket.splice(at, 1);
+      if (bucket.length === 0) this.buckets.delete(key);
     }
   }
 }

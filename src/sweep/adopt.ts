@@ -1,51 +1,61 @@
 /** A cluster restored from a backup has a new ID, so what its Services use is still tagged as another cluster's. */
-import type { Resource } from '../clouds/cloud.js';
+import type { Resource, Scope } from '../clouds/cloud.js';
+import { isConflict, type KubeApi } from '../kube/api.js';
+import { fullName, wantsLoadBalancer, type Service } from '../kube/service.js';
+import {
+  clusterTag,
+  isServiceTag,
+  isWishTag,
+  taggedClusters,
+  TAKEN_TAG,
+  wishTag,
+} from '../ownership/tags.js';
 import { saveRecord } from '../record/api.js';
 import type { Entry, LoadBalancerRecord } from '../record/record.js';
-import { isConflict } from '../kube/api.js';
-import { fullName, wantsLoadBalancer, type Service } from '../kube/service.js';
-import { clusterTag, isServiceTag, taggedClusters } from '../ownership/tags.js';
 import { Multimap } from '../support/multimap.js';
-import type { Case } from './examine.js';
-import { identity } from './listing.js';
-import { casesAt, viewOf, type Scan, type Site, type Terrain } from './scan.js';
-import { connectTo } from './sweep.js';
-import type { Reachable, View } from './view.js';
+import type { Examined } from './examine.js';
+import type { Scan } from './scan.js';
+import type { View } from './view.js';
 
 export interface Adoption {
-  site: Site;
-  judged: Case;
+  examined: Examined;
   service: Service;
   /** Absent until the guard runs. Adopting again then gives the record its proof. */
   record: LoadBalancerRecord | undefined;
 }
 
+export interface Succession {
+  oldId: string;
+  newId: string;
+}
+
 const MOST_CONFLICTS = 5;
 
 /** In the order of creation: while a load balancer is another cluster's, so is the address on it. */
-export const findAdoptions = ({ sites, view }: Scan, oldId: string, newId: string): Adoption[] =>
-  sites.flatMap((site) => adoptionsAt(site, site.cases.toReversed(), view, { oldId, newId }));
-
-function adoptionsAt(
-  site: Site,
-  cases: readonly Case[],
+export function findAdoptions(
+  all: readonly Examined[],
   { services, records }: View,
-  { oldId, newId }: { oldId: string; newId: string },
+  { oldId, newId }: Succession,
 ): Adoption[] {
   const showing = new Multimap<Service>();
   for (const service of services.filter(wantsLoadBalancer)) showing.add(service.addresses, service);
   const recordOf = new Map(records.map((record) => [record.uid, record]));
 
-  return cases.flatMap((judged) => {
-    const { resource, bound = [], usedBy = [], brought, taken, tagBearer = resource } = judged.suspect;
-    const taggedBy = taggedClusters(tagBearer.tags ?? []);
-    const hasThirdParty = taggedClusters(judged.evidence.tags).some((id) => id !== oldId && id !== newId);
-    if (taggedBy.length === 0 || hasThirdParty || brought || taken) return [];
+  return all.toReversed().flatMap((examined) => {
+    const { resource, part, unit, evidence } = examined;
+    const taggedBy = taggedClusters((part.tagBearer ?? resource).tags ?? []);
+    const hasThirdParty = taggedClusters(evidence.tags).some((id) => id !== oldId && id !== newId);
+    const isChanged = unit.addedTo ?? part.attachedTo ?? unit.parts.find(({ taken }) => taken);
+    if (taggedBy.length === 0 || hasThirdParty || evidence.elsewhere || isChanged) return [];
+    if (part.brought ?? unit.parts[0].brought) return [];
 
     // A private address can be anyone's, so the controller's marks must agree with the status.
-    const users = [resource, ...bound]
-      .flatMap(({ address = '' }) => showing.get(address))
-      .filter((service) => usedBy.includes(fullName(service)));
+    const marks = [...unit.parts.map(({ mark }) => mark), ...(unit.sharers ?? [])];
+    const users = unit.parts
+      .flatMap((each) => showing.get(each.resource.address ?? ''))
+      .filter(
+        (service) => unit.madeFor === 'pool' || marks.some((mark) => mark?.service === fullName(service)),
+      );
     const [service] = users;
     if (!service) return [];
 
@@ -54,7 +64,7 @@ function adoptionsAt(
       recordOf.get(uid)?.status.resources.some(({ id, proof }) => id === resource.id && proof),
     );
     const isUnfinished = record !== undefined && !isProven;
-    return taggedBy.includes(oldId) || isUnfinished ? { site, judged, service, record } : [];
+    return taggedBy.includes(oldId) || isUnfinished ? { examined, service, record } : [];
   });
 }
 
@@ -64,34 +74,34 @@ function adoptionsAt(
  * Returns false if a fresh look no longer supports the adoption.
  */
 export async function adopt(
-  { site, judged }: Adoption,
-  oldId: string,
-  terrain: Terrain & { cluster: Reachable },
+  adoption: Adoption,
+  scan: Scan,
+  api: KubeApi,
+  succession: Succession,
 ): Promise<boolean> {
-  const { cluster } = terrain;
-  const { resource, bound = [] } = judged.suspect;
+  const { oldId, newId } = succession;
   for (let conflicts = 0; ; conflicts += 1) {
-    const session = await connectTo(site);
-    if (judged.sweeper) await site.listing.refresh(session, judged.sweeper, [resource, ...bound]);
-    const view = await viewOf(terrain);
-    if (view.problems.length > 0) throw new Error(view.problems.join('; '));
-    const fresh = adoptionsAt(site, casesAt(site, view, cluster.id), view, { oldId, newId: cluster.id }).find(
-      (each) => identity(each.judged.suspect.resource) === identity(resource),
-    );
+    const { session, view, examined } = await scan.reexamine(adoption.examined);
+    const [fresh] = examined ? findAdoptions([examined], view, succession) : [];
     if (!fresh) return conflicts > 0;
 
-    const { suspect } = fresh.judged;
-    const bearer = suspect.tagBearer ?? suspect.resource;
+    const { resource, part } = fresh.examined;
+    const bearer = part.tagBearer ?? resource;
     const { tags = [] } = bearer;
     if (tags.includes(clusterTag(oldId))) {
-      const known = new Set(view.records.map(({ spec }) => spec.fipTag));
-      await session.addTag(bearer, clusterTag(cluster.id));
-      for (const tag of tags) if (isServiceTag(tag) && !known.has(tag)) await session.removeTag(bearer, tag);
+      const known = view.records.flatMap(({ spec }) => [spec.fipTag, wishTag(spec.fipTag)]);
+      // The old Service's wish stays until the new one's own is written, in case the backup was older than the wish.
+      const hasOwnWish = tags.some((tag) => isWishTag(tag) && known.includes(tag));
+      // The old cluster saw this very takeover, and marked it as someone's doing.
+      const isObsolete = (tag: string): boolean =>
+        tag === TAKEN_TAG || (!known.includes(tag) && (isServiceTag(tag) || (hasOwnWish && isWishTag(tag))));
+      await session.addTag(bearer, clusterTag(newId));
+      for (const tag of tags.filter(isObsolete)) await session.removeTag(bearer, tag);
       await session.removeTag(bearer, clusterTag(oldId));
     }
     try {
-      const handed = bearer === suspect.resource ? [bearer] : [suspect.resource, bearer];
-      if (fresh.record) await saveRecord(cluster.api, handedOver(fresh.record, handed, site));
+      const handed = bearer === resource ? [bearer] : [resource, bearer];
+      if (fresh.record) await saveRecord(api, handedOver(fresh.record, handed, session.scope));
       return true;
     } catch (error) {
       if (!isConflict(error) || conflicts >= MOST_CONFLICTS) throw error;
@@ -103,7 +113,7 @@ export async function adopt(
 function handedOver(
   record: LoadBalancerRecord,
   resources: readonly Resource[],
-  { scope }: Site,
+  scope: Scope,
 ): LoadBalancerRecord {
   const handed = resources.map(({ kind, id, name, address, description, parent }): Entry => ({
     ...{ kind, id, address, parent },

@@ -1,95 +1,160 @@
+/** Judges a whole project. What is `owned` is the cluster's and wanted by nobody: an orphan. */
 import type { Resource } from '../clouds/cloud.js';
-import type { Suspect, Sweeper } from '../conventions/sweeper.js';
-import type { Evidence } from '../ownership/evidence.js';
-import { judge } from '../ownership/rules.js';
-import { clusterTag, taggedClusters } from '../ownership/tags.js';
-import type { Ruling } from '../ownership/verdict.js';
+import { identity } from '../clouds/follow.js';
+import { servesServices, type ClusterFacts, type Convention } from '../conventions/convention.js';
+import { fullName, uidName, wantsLoadBalancer } from '../kube/service.js';
+import type { Assessment } from '../ownership/evidence.js';
+import { assessAll, isKnownAsOurs, judgeAll, type Finding } from '../ownership/findings.js';
+import { isMooringsTag } from '../ownership/tags.js';
+import { allNames, resourcesOf, type ClusterNames, type Part, type Unit } from '../ownership/unit.js';
+import type { SweepProof } from '../ownership/verdict.js';
+import { referencesIn, type ClusterView } from '../record/references.js';
 import { unique } from '../support/values.js';
-import { identity } from './listing.js';
-import { References } from './references.js';
-import type { View } from './view.js';
+import { doubtsAboutNames } from './name-doubts.js';
+import { claimOn, isTagged, ownerOf, whyPlanned, type SweepFacts } from './proof.js';
+import { indexView, type View } from './view.js';
 
-/** A suspect, judged. One that is `owned` is the cluster's and wanted by nobody: an orphan. */
-export interface Case extends Ruling {
-  suspect: Suspect;
-  /** Absent for a resource that has Mooring's tag and no controller's marks. */
-  sweeper: Sweeper | undefined;
-  evidence: Evidence;
+export interface Examined extends Finding<SweepProof> {
+  /** Absent for a resource that has one of Mooring's tags, and is no part of any convention's unit. */
+  convention: Convention | undefined;
+  /** Whom its marks name: `namespace/name` for a Service. */
+  owner: string | undefined;
   isTagged: boolean;
-  /** The last change to it or to anything bound to it. */
+  /** Why only a reviewed plan may delete it. */
+  needsPlan: string | undefined;
+  /** The last change to anything in its unit, by the cloud's clock. */
   changedAt: number | undefined;
+  /** The Services that are gone, and whose marks are still on it. */
+  staleMarks: string[];
 }
 
 export interface Examination {
   clusterId: string;
   project: string;
-  sweepers: readonly Sweeper[];
+  conventions: readonly Convention[];
+  clusterNames: ClusterNames;
+  isClusterGone: boolean;
   resources: readonly Resource[];
   view: View;
+  /** The identities of what was an orphan when this run began. */
+  firstOrphans?: ReadonlySet<string>;
 }
 
-/** Judges every resource that bears a controller's marks or Mooring's tag, in the order of deletion. */
-export function examine(examination: Examination): Case[] {
-  const { clusterId, sweepers, resources, view } = examination;
-  const references = new References(view);
-  const cases = new Map<string, Case>();
-  const add = (suspect: Suspect, sweeper?: Sweeper): void => {
-    const key = identity(suspect.resource);
-    const judged = { ...weigh(suspect, references, examination), suspect, sweeper };
-    // Where two conventions know a resource, one reason to leave it is enough.
-    if ((cases.get(key)?.verdict ?? 'owned') === 'owned') cases.set(key, judged);
-  };
+export function clusterFactsFor(
+  convention: Convention,
+  clusterNames: ClusterNames,
+  view: View,
+): ClusterFacts {
+  const objects: ClusterFacts['objects'] = (source) => view.objects.get(source) ?? [];
+  return { names: convention.clusterNamesIn?.(objects) ?? clusterNames, nodes: view.nodes, objects };
+}
 
-  for (const sweeper of sweepers) {
-    const rank = ({ resource }: Suspect): number => sweeper.kinds.indexOf(resource.kind);
-    const { services, objects } = view;
-    sweeper
-      .suspects({ clusterId, services, resources, objects: (source) => objects.get(source) ?? [] })
-      .sort((a, b) => rank(a) - rank(b) || a.resource.id.localeCompare(b.resource.id))
-      .forEach((suspect) => add(suspect, sweeper));
+/** Every resource that bears a controller's marks or a tag of Mooring's, in the order of deletion. */
+export function examine(examination: Examination): Examined[] {
+  const cluster = indexView(examination.view);
+  const examined = new Map<string, Examined>();
+  for (const convention of examination.conventions) {
+    const facts = clusterFactsFor(convention, examination.clusterNames, examination.view);
+    for (const each of examineUnits(
+      convention.read(examination.resources, facts),
+      convention,
+      cluster,
+      examination,
+    )) {
+      const earlier = examined.get(identity(each.resource));
+      // Where two conventions have marks on a resource, one reason to leave it is enough.
+      const isBetter = !earlier || (each.part.mark && (!earlier.part.mark || earlier.verdict === 'owned'));
+      if (isBetter) examined.set(identity(each.resource), each);
+    }
   }
 
-  const covered = new Set(
-    [...cases.values()].flatMap(({ suspect }) => [suspect.resource, suspect.tagBearer]),
+  const covered = new Set([...examined.values()].flatMap(({ resource, part }) => [resource, part.tagBearer]));
+  const strays = examination.resources.filter(
+    (resource) => !covered.has(resource) && hasOurTag(resource, examination),
   );
-  for (const resource of resources) {
-    if (covered.has(resource) || !taggedClusters(resource.tags ?? []).includes(clusterId)) continue;
-    const discredited = "it has this cluster's tag, but not the marks of an enabled convention";
-    add({ resource, owner: undefined, leak: '', discredited });
-  }
-  return [...cases.values()];
+  const discredited = "it has a tag of Mooring's, but not the marks of an enabled convention";
+  const units = strays.map((resource): Unit => ({
+    parts: [{ resource, role: 'core' }],
+    asOrphan: { discredited },
+  }));
+  return [...examined.values(), ...examineUnits(units, undefined, cluster, examination)];
 }
 
-function weigh(
-  suspect: Suspect,
-  references: References,
-  { clusterId, project }: Examination,
-): Omit<Case, 'suspect' | 'sweeper'> {
-  const { resource, bound = [], tagBearer = resource, keptBy, markedForCluster, brought } = suspect;
-  const whole = [resource, ...bound];
-  const evidence: Evidence = {
-    ...{ keptBy, markedForCluster, brought },
-    discredited: suspect.discredited ?? references.doubtAbout(whole),
-    project: resource.project,
-    tags: [...(resource.tags ?? []), ...(suspect.tags ?? [])],
-    usedBy: unique([...(suspect.usedBy ?? []), ...references.usersOf(whole)]),
-    leftTo: references.recordOf(whole, suspect.owner),
-    taken: suspect.taken ?? resource.otherUse,
-    // No Service's lifetime bounds an orphan, so the marks go in as proof. Any doubt about them discredits it.
-    recorded: 'ControllerMarks',
+const hasOurTag = ({ tags = [] }: Resource, { clusterId }: Examination): boolean =>
+  tags.some((tag) => isMooringsTag(tag, clusterId));
+
+function examineUnits(
+  all: readonly Unit[],
+  convention: Convention | undefined,
+  cluster: ClusterView,
+  examination: Examination,
+): Examined[] {
+  const { clusterId, project, view, isClusterGone, firstOrphans } = examination;
+  const services = convention && servesServices(convention) ? convention : undefined;
+  const names = convention && clusterFactsFor(convention, examination.clusterNames, view).names;
+  const surroundings = {
+    ...examination,
+    clusterNames: names ? allNames(names) : [],
+    references: referencesIn({ cluster, convention: services }),
+    nodes: view.nodes,
+    honoursKeep: convention?.keepAnnotation !== undefined,
   };
-  const { verdict, reason, message } = judge(evidence, {
+  const isListed = (part: Part, unit: Unit): boolean => {
+    // A load balancer is listed for its port and listeners too, and for any Service's mark on it.
+    if (part.isCascaded) return false;
+    const hasSharers = part === unit.parts[0] && (unit.sharers?.length ?? 0) > 0;
+    const hasTag = [part.resource, part.tagBearer ?? []].flat().some((each) => hasOurTag(each, examination));
+    return part.mark !== undefined || hasSharers || hasTag;
+  };
+  const units = all.filter((unit) => unit.parts.some((part) => isListed(part, unit)));
+  const assessments = assessAll(units, surroundings);
+
+  // A pool's controller assigns a port in memory first, and tells the Service later.
+  const waiting = view.services.find(
+    (service) =>
+      wantsLoadBalancer(service) &&
+      services?.handles(service) &&
+      [...service.addresses, ...services.wishes(service).references].length === 0,
+  );
+  const facts: SweepFacts = {
+    cluster,
     clusterId,
-    project,
-    lifetime: { from: 0, until: 0 },
-  });
-  const changes = whole.flatMap(({ createdAt, updatedAt }) => updatedAt ?? createdAt ?? []);
-  return {
-    verdict,
-    reason,
-    message: verdict === 'owned' ? suspect.leak : message,
-    evidence,
-    isTagged: tagBearer.tags?.includes(clusterTag(clusterId)) ?? false,
-    changedAt: changes.length > 0 ? Math.max(...changes) : undefined,
+    isClusterGone,
+    clusterNames: surroundings.clusterNames,
+    nameDoubts: doubtsAboutNames(assessments, {
+      ...surroundings,
+      defaultName: convention?.defaultClusterName,
+      isKnownAsOurs: (unit) => isKnownAsOurs(unit, surroundings),
+    }),
+    uidNames: new Set(isClusterGone ? [] : view.services.map(uidName)),
+    waitingService: waiting && fullName(waiting),
+    wasOrphan: ({ resource }) => firstOrphans?.has(identity(resource)) ?? false,
   };
+
+  const ofUnit = new Map<Unit, Assessment[]>();
+  for (const each of assessments) ofUnit.set(each.unit, [...(ofUnit.get(each.unit) ?? []), each]);
+  const listed = assessments.filter(({ part, unit }) => isListed(part, unit));
+  const kinds = convention?.kinds ?? [];
+  return judgeAll(listed, (each) => claimOn(each, facts), { clusterId, project, kinds }).map((finding) => {
+    const { part, unit, verdict, message } = finding;
+    const changes = resourcesOf(unit).flatMap(({ createdAt, updatedAt }) => updatedAt ?? createdAt ?? []);
+    return {
+      ...finding,
+      convention,
+      message: verdict === 'owned' ? (unit.asOrphan?.leak ?? 'its Service is gone') : message,
+      owner: ownerOf(finding),
+      isTagged: isTagged(part, clusterId),
+      needsPlan: whyPlanned(finding, ofUnit.get(unit) ?? [], facts),
+      changedAt: changes.length > 0 ? Math.max(...changes) : undefined,
+      staleMarks: verdict === 'owned' || part !== unit.parts[0] ? [] : staleMarksOn(unit, facts),
+    };
+  });
+}
+
+/** The controller never deletes a load balancer that has another Service's tag, even if that Service is long gone. */
+function staleMarksOn({ sharers = [] }: Unit, { cluster, clusterNames }: SweepFacts): string[] {
+  const ours = sharers.flatMap(({ cluster: name = '', service }) =>
+    service && clusterNames.includes(name) ? service : [],
+  );
+  return unique(ours).filter((service) => !cluster.find(service).some((uid) => cluster.service(uid)));
 }

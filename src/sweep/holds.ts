@@ -1,5 +1,5 @@
 import { formatDuration } from '../support/duration.js';
-import type { Case } from './examine.js';
+import type { Examined } from './examine.js';
 import type { Hold } from './report.js';
 
 /** How far the operator lets a sweep go. The rules say what is an orphan; these say which orphans may be deleted. */
@@ -12,37 +12,31 @@ export interface Limits {
 }
 
 export interface Circumstances extends Limits {
-  /** Undefined when there is no plan. */
-  isPlanned: boolean | undefined;
-  /** What was reviewed may since have found a user that this cluster cannot see. */
-  isChangedSincePlan: boolean;
-  isClusterGone: boolean;
-  orphanSince: number;
-  now: number;
+  hasPlan: boolean;
+  /** Why the plan does not cover it. */
+  notInPlan: string | undefined;
+  /** The time since anything in its unit last changed, if that is known. */
+  age: number | undefined;
+  /** How long it has been known as an orphan. */
+  idleTime: number;
 }
 
-export function holdOn({ suspect, isTagged, changedAt }: Case, facts: Circumstances): Hold | undefined {
-  const { isPlanned, minAge, now } = facts;
-  if (isPlanned === false) return { reason: 'NotInPlan', message: 'the plan does not list it as an orphan' };
-  if (facts.isChangedSincePlan)
-    return { reason: 'NotInPlan', message: 'it has changed since the plan was made' };
-
-  const doubt =
-    suspect.ambiguous ?? (facts.isClusterGone ? "the cluster's Services cannot be checked" : undefined);
+export function holdOn({ unit, isTagged, needsPlan }: Examined, facts: Circumstances): Hold | undefined {
+  const { notInPlan, minAge, age } = facts;
+  if (notInPlan !== undefined) return { reason: 'NotInPlan', message: notInPlan };
   if (!isTagged && !facts.includeUntagged) {
-    const flags = doubt === undefined ? '--include-untagged' : '--include-untagged and a --plan';
+    const flags = needsPlan === undefined ? '--include-untagged' : '--include-untagged and a --plan';
     return { reason: 'Untagged', message: `it lacks this cluster's tag, so it needs ${flags}` };
   }
-  if (doubt !== undefined && (!isTagged || suspect.isAmbiguousDespiteTag) && !isPlanned) {
-    return { reason: 'NeedsPlan', message: `${doubt}, so it needs a --plan` };
+  if (needsPlan !== undefined && !facts.hasPlan) {
+    return { reason: 'NeedsPlan', message: `${needsPlan}, so it needs a --plan` };
   }
-
-  if (minAge > 0 && (changedAt === undefined || now - changedAt < minAge)) {
-    const what = changedAt === undefined ? 'it may have changed' : 'it changed';
+  if (minAge > 0 && (age === undefined || age < minAge)) {
+    const what = age === undefined ? 'it may have changed' : 'it changed';
     return { reason: 'TooYoung', message: `${what} within the minimum age of ${formatDuration(minAge)}` };
   }
-  const { idleFor = 0 } = suspect;
-  if (idleFor > 0 && now - facts.orphanSince < idleFor) {
+  const { idleFor = 0 } = unit.asOrphan ?? {};
+  if (facts.idleTime < idleFor && idleFor > 0) {
     const message = `it must stay unused for ${formatDuration(idleFor)}, which a --plan of that age shows`;
     return { reason: 'NotIdleLongEnough', message };
   }

@@ -1,11 +1,9 @@
-import { searchValues, type CloudSession, type Resource, type Search } from '../clouds/cloud.js';
-import type { Sweeper } from '../conventions/sweeper.js';
-import { keyOf } from '../guard/gather.js';
+import { onClusterClock } from '../clouds/clock.js';
+import type { CloudSession, Resource } from '../clouds/cloud.js';
+import { follow, identity, matches, type Link, type Trail } from '../clouds/follow.js';
 import { messageOf } from '../support/errors.js';
 
-export const identity = ({ kind, id }: Pick<Resource, 'kind' | 'id'>): string => `${kind}/${id}`;
-
-const byId = ({ kind, id }: Resource): Search => ({ kind, field: 'id', value: id });
+const READS_AT_ONCE = 10;
 
 /** One project's resources, as last read. */
 export class Listing {
@@ -13,40 +11,59 @@ export class Listing {
   readonly problems: string[] = [];
   private readonly rows = new Map<string, Resource>();
 
+  /** `clusterOffset` is how far the API server's clock is ahead of this machine's. */
+  constructor(private readonly clusterOffset: () => number) {}
+
   get resources(): Resource[] {
     return [...this.rows.values()];
   }
 
+  has(resource: Resource): boolean {
+    return this.rows.has(identity(resource));
+  }
+
   async load(session: CloudSession, kind: string): Promise<void> {
     try {
-      const resources = await session.list(kind, (why) => this.problems.push(why));
-      for (const resource of resources) this.rows.set(identity(resource), resource);
+      for (const resource of await session.list(kind, (why) => this.problems.push(why)))
+        this.put(resource, session);
     } catch (error) {
       this.problems.push(messageOf(error));
     }
   }
 
-  /** Reads these resources again, and all that their links lead to. */
-  async refresh(session: CloudSession, sweeper: Sweeper, resources: readonly Resource[]): Promise<void> {
-    const searches = new Map<string, Search>();
-    const want = (search: Search): unknown => searches.set(keyOf(search), search);
-    resources.map(byId).forEach(want);
+  /** Each pool takes a request of its own, so only those that a verdict rests on are read. */
+  async loadBackends(session: CloudSession, pools: readonly Resource[]): Promise<void> {
+    const queue = pools.values();
+    const work = async (): Promise<void> => {
+      for (const pool of queue) this.put(await session.withBackends(pool), session);
+    };
+    await Promise.all(Array.from({ length: READS_AT_ONCE }, work)).catch((error: unknown) => {
+      this.problems.push(messageOf(error));
+    });
+  }
 
-    // A Map's iterator also visits what is added on the way, each key once.
-    for (const search of searches.values()) {
-      const { kind, field, value } = search;
-      const found =
-        field === 'id' ? [(await session.get(kind, value)) ?? []].flat() : await session.search(search);
-      if (field === 'id') this.rows.delete(identity({ kind, id: value }));
-      // An empty listing can be a filter gone wrong. What it no longer shows takes its own not-found to be absent.
-      for (const known of this.rows.values()) {
-        const wasMatch = known.kind === kind && searchValues(known, field).includes(value);
-        if (wasMatch && !found.some(({ id }) => id === known.id)) want(byId(known));
-      }
-      for (const resource of found) {
-        this.rows.set(identity(resource), resource);
-        sweeper.links(resource).forEach(want);
-      }
-    }
+  /** Reads the trail's resources again, and all that their links lead to. Returns what it asked. */
+  async refresh(session: CloudSession, trail: Trail): Promise<Link[]> {
+    const { found, asked } = await follow(session, trail);
+    for (const resource of trail.known) this.rows.delete(identity(resource));
+    const present = new Set(found.map(identity));
+    // An empty listing can be a filter gone wrong. What it no longer shows takes its own not-found to be absent.
+    const missing = this.resources.filter(
+      (row) => !present.has(identity(row)) && asked.some((link) => matches(row, link)),
+    );
+    const { found: rest } = await follow(session, { known: missing, linksFrom: () => [] });
+    for (const resource of missing) this.rows.delete(identity(resource));
+    for (const resource of [...found, ...rest]) this.put(resource, session);
+    return asked;
+  }
+
+  /** Its own times stay the cloud's, since a plan quotes them. Its backends' are compared with the Nodes'. */
+  private put(resource: Resource, session: CloudSession): void {
+    const offset = session.clockOffset(resource.kind);
+    const { backends } = onClusterClock(
+      resource,
+      offset === undefined ? offset : offset - this.clusterOffset(),
+    );
+    this.rows.set(identity(resource), backends ? { ...resource, backends } : resource);
   }
 }

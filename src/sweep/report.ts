@@ -1,5 +1,6 @@
 /** The format of `-o json` and of a plan, as docs/sweep.md promises it: fields may be added, never changed. */
 import { z } from 'zod';
+import { SWEEP_PROOFS } from '../ownership/verdict.js';
 
 const Timestamp = z.iso.datetime();
 
@@ -26,6 +27,11 @@ const FindingSchema = z.object({
   verdict: z.enum(['orphan', 'unknown', 'kept', 'foreign', 'shared', 'borrowed', 'unproven']),
   reason: z.string(),
   message: z.string(),
+  /** These three are absent from the plans of earlier releases. */
+  proof: z.enum(SWEEP_PROOFS).nullish(),
+  /** What the cloud deletes together with it. */
+  parts: z.array(z.object({ kind: z.string(), id: z.string() })).optional(),
+  staleMarks: z.array(z.string()).optional(),
   orphanSince: Timestamp.nullable(),
   /** Why `--delete`, with the same flags, leaves this orphan. */
   hold: z.object({ reason: z.enum(HOLDS), message: z.string() }).nullable(),

@@ -2,7 +2,7 @@ import type { Quota } from '../clouds/cloud.js';
 import { Multimap } from '../support/multimap.js';
 import { oneLine } from '../support/text.js';
 import { timestamp, unique } from '../support/values.js';
-import type { Case } from './examine.js';
+import type { Examined } from './examine.js';
 import type { Runaway } from './report.js';
 
 const HOUR = 3_600_000;
@@ -12,33 +12,33 @@ const FEWEST = 3;
 const SHORTEST_SPAN = 60_000;
 
 /** Finds the owners that keep allocating addresses and attaching them to nothing, whether or not those may be deleted. */
-export function findRunaways(cases: readonly Case[], quota: Quota | undefined, now: number): Runaway[] {
-  const keyOf = ({ sweeper, suspect }: Case): string => `${sweeper?.name ?? ''}/${suspect.owner ?? ''}`;
-  const createdAt = ({ suspect }: Case): number => suspect.resource.createdAt ?? 0;
-  const recent = cases.filter(
+export function findRunaways(all: readonly Examined[], quota: Quota | undefined, now: number): Runaway[] {
+  const keyOf = ({ convention, owner }: Examined): string => `${convention?.name ?? ''}/${owner ?? ''}`;
+  const createdAt = ({ resource }: Examined): number => resource.createdAt ?? 0;
+  const recent = all.filter(
     (each) =>
-      each.suspect.runawayRemedy !== undefined &&
-      each.suspect.resource.otherUse === undefined &&
+      each.unit.asOrphan?.runawayRemedy !== undefined &&
+      each.resource.otherUse === undefined &&
       each.verdict !== 'kept' &&
       now - createdAt(each) < HOUR,
   );
-  const groups = new Multimap<Case>();
+  const groups = new Multimap<Examined>();
   for (const each of recent) groups.add([keyOf(each)], each);
 
   return unique(recent.map(keyOf)).flatMap((key) => {
     const group = groups.get(key);
     const [first] = group;
     if (!first || group.length < FEWEST) return [];
-    const { owner, runawayRemedy = '' } = first.suspect;
+    const { owner, unit } = first;
     const interval = Math.max(now - Math.min(...group.map(createdAt)), SHORTEST_SPAN) / group.length;
     const left = quota?.limit === undefined ? undefined : Math.max(quota.limit - quota.used, 0);
     return {
-      convention: first.sweeper?.name ?? '',
+      convention: first.convention?.name ?? '',
       owner: owner === undefined ? null : oneLine(owner),
       count: group.length,
       perHour: Math.round(HOUR / interval),
       quotaGoneAt: left === undefined ? null : timestamp(now + left * interval),
-      remedy: oneLine(runawayRemedy),
+      remedy: oneLine(unit.asOrphan?.runawayRemedy ?? ''),
     };
   });
 }

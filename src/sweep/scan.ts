@@ -1,86 +1,176 @@
-import type { Cloud, Quota, Scope } from '../clouds/cloud.js';
-import type { Sweeper } from '../conventions/sweeper.js';
+/** Reads the project and the cluster, and judges what it has read. */
+import type { Cloud, CloudSession, Quota, Resource, Scope } from '../clouds/cloud.js';
+import { identity, PROMPT_READ, type Link } from '../clouds/follow.js';
+import { kindsReadBy, type Convention } from '../conventions/convention.js';
+import { resourcesOf, type ClusterNames } from '../ownership/unit.js';
+import type { Clock } from '../support/clock.js';
+import { formatDuration } from '../support/duration.js';
 import { messageOf } from '../support/errors.js';
-import { unique } from '../support/values.js';
-import { examine, type Case } from './examine.js';
+import { sameJson, unique } from '../support/values.js';
+import { clusterFactsFor, examine, type Examined } from './examine.js';
 import { Listing } from './listing.js';
 import { readView, type Reachable, type View } from './view.js';
 
-/** A cloud, with the conventions of the controllers that work on it. */
-export interface Ground {
+export interface ScanOptions {
   cloud: Cloud;
-  sweepers: readonly Sweeper[];
-}
-
-export interface Terrain {
-  grounds: readonly Ground[];
+  conventions: readonly Convention[];
+  clusterNames: ClusterNames;
   /** The cluster whose orphans are sought. */
   clusterId: string;
   /** That cluster or, if it is gone, another whose Services may have taken its resources over. */
   cluster: Reachable | undefined;
+  /** Nothing is changed on a read older than this. */
+  maxReadAge: number;
+  clock: Clock;
   onProgress?: (activity: string) => void;
 }
 
-export interface Site extends Ground {
-  scope: Scope;
+export interface Project {
+  session: CloudSession;
   listing: Listing;
   quota: Quota | undefined;
 }
 
-export interface Scan {
-  sites: (Site & { cases: Case[] })[];
-  view: View;
-  problems: string[];
-}
-
-/** The cloud comes first, so whatever a listed resource was made for is older than the view, and in it. */
-export async function scan(terrain: Terrain): Promise<Scan> {
-  const { sites, problems } = await listSites(terrain);
-  terrain.onProgress?.('Reading the cluster');
-  const view = await viewOf(terrain);
-  problems.push(...view.problems);
-  const judged = sites.map((site) => {
-    try {
-      return { ...site, cases: casesAt(site, view, terrain.clusterId) };
-    } catch (error) {
-      problems.push(`cannot understand an object of the cluster: ${messageOf(error)}`);
-      return { ...site, cases: [] };
-    }
-  });
-  return { sites: judged, view, problems };
-}
-
-export async function listSites({
-  grounds,
-  onProgress,
-}: Pick<Terrain, 'grounds' | 'onProgress'>): Promise<{ sites: Site[]; problems: string[] }> {
-  const sites: Site[] = [];
-  const problems: string[] = [];
-  for (const ground of grounds) {
-    try {
-      onProgress?.('Logging in to the cloud');
-      const session = await ground.cloud.connect();
-      const listing = new Listing();
-      for (const kind of unique(ground.sweepers.flatMap(({ kinds }) => kinds))) {
-        onProgress?.(`Listing each ${kind}`);
-        await listing.load(session, kind);
-      }
-      // No verdict rests on the quota, and some clouds hide it.
-      const quota = await session.addressQuota?.().catch(() => undefined);
-      sites.push({ ...ground, scope: session.scope, listing, quota });
-      problems.push(...listing.problems);
-    } catch (error) {
-      problems.push(messageOf(error));
-    }
+export async function listProject(
+  { cloud, conventions, onProgress }: Pick<ScanOptions, 'cloud' | 'conventions' | 'onProgress'>,
+  cluster?: Reachable,
+): Promise<Project> {
+  onProgress?.('Logging in to the cloud');
+  const session = await cloud.connect();
+  const listing = new Listing(() => cluster?.api.clockOffset() ?? 0);
+  for (const kind of unique(conventions.flatMap(kindsReadBy))) {
+    onProgress?.(`Listing each ${kind}`);
+    await listing.load(session, kind);
   }
-  return { sites, problems };
+  // No verdict rests on the quota, and some clouds hide it.
+  return { session, listing, quota: await session.addressQuota?.().catch(() => undefined) };
 }
 
-export function viewOf({ cluster, grounds }: Terrain): Promise<View> {
-  const sweepers = grounds.flatMap((ground) => ground.sweepers);
-  const names = sweepers.map(({ name }) => name);
-  return readView(cluster, names, unique(sweepers.flatMap(({ sources = [] }) => sources)));
+/** One resource as it is now. */
+export interface Reexamined {
+  session: CloudSession;
+  view: View;
+  isGone: boolean;
+  examined: Examined | undefined;
+  /** False once the reads behind it are too old to act on. */
+  isRecent: () => boolean;
 }
 
-export const casesAt = ({ sweepers, scope, listing }: Site, view: View, clusterId: string): Case[] =>
-  examine({ clusterId, sweepers, view, project: scope.project, resources: listing.resources });
+export class Scan {
+  examined: Examined[] = [];
+  /** What could not be read or checked. */
+  readonly problems: string[] = [];
+  /** Absent if there was no login. */
+  private project: Project | undefined;
+
+  private constructor(
+    private readonly options: ScanOptions,
+    public view: View,
+  ) {}
+
+  /** The cloud comes first, so whatever a listed resource was made for is older than the view, and in it. */
+  static async run(options: ScanOptions): Promise<Scan> {
+    const project = await listProject(options, options.cluster).catch(messageOf);
+    options.onProgress?.('Reading the cluster');
+    const scan = new Scan(options, await viewOf(options));
+    if (typeof project === 'string') scan.problems.push(project);
+    else await scan.judge(project);
+    scan.problems.push(...scan.view.problems);
+    return scan;
+  }
+
+  get scope(): Scope | undefined {
+    return this.project?.session.scope;
+  }
+
+  get quota(): Quota | undefined {
+    return this.project?.quota;
+  }
+
+  /** How far the cloud's clock is ahead of this machine's. */
+  clockOffset(kind: string): number | undefined {
+    return this.project?.session.clockOffset(kind);
+  }
+
+  /** Credentials can be replaced during a run, and from another project everything looks gone. */
+  async connect(): Promise<CloudSession> {
+    const session = await this.options.cloud.connect();
+    if (sameJson(session.scope, this.scope)) return session;
+    throw new Error(`the login is no longer for project ${this.scope?.project ?? ''}`);
+  }
+
+  /** Reads afresh all that a verdict rests on, and runs the rules again. Throws if that cannot be done in time. */
+  async reexamine(
+    { resource, part, unit, convention }: Examined,
+    firstOrphans?: ReadonlySet<string>,
+  ): Promise<Reexamined> {
+    const { clock, maxReadAge, clusterNames } = this.options;
+    const { project } = this;
+    if (!project || !convention) throw new Error(`${resource.kind} ${resource.id} was never judged`);
+    const facts = clusterFactsFor(convention, clusterNames, this.view);
+    const known = [...resourcesOf(unit), ...(part.neededBy ?? [])];
+
+    let earlier: Link[] = [];
+    for (const limit of [Math.min(PROMPT_READ, maxReadAge), maxReadAge]) {
+      const session = await this.connect();
+      const startedAt = clock.monotonic();
+      const age = (): number => clock.monotonic() - startedAt;
+      const trail = {
+        known,
+        earlier,
+        linksFrom: (found: readonly Resource[]) => convention.links(found, facts),
+      };
+      [earlier, this.view] = await Promise.all([
+        project.listing.refresh(session, trail),
+        viewOf(this.options),
+      ]);
+      const { view } = this;
+      if (view.problems.length > 0) throw new Error(view.problems.join('; '));
+      const examined = this.examine(project, firstOrphans).find(
+        (each) => identity(each.resource) === identity(resource),
+      );
+      const isGone = !project.listing.has(resource);
+      if (age() <= limit) return { session, view, isGone, examined, isRecent: () => age() <= maxReadAge };
+    }
+    throw new Error(
+      `reading the cloud and the cluster takes over ${formatDuration(maxReadAge)} (--max-read-age)`,
+    );
+  }
+
+  private async judge(project: Project): Promise<void> {
+    this.project = project;
+    try {
+      const notInUse = this.examine(project).filter(({ reason }) => reason !== 'InUse');
+      const pools = unique(notInUse.flatMap(({ unit }) => unit.pools ?? []));
+      if (pools.length > 0) this.options.onProgress?.('Reading the members of each pool');
+      await project.listing.loadBackends(project.session, pools);
+      this.examined = this.examine(project);
+    } catch (error) {
+      this.problems.push(`cannot understand an object of the cluster: ${messageOf(error)}`);
+    }
+    const unchecked = this.examined.filter(({ verdict }) => verdict === 'unknown');
+    this.problems.push(
+      ...project.listing.problems,
+      ...unchecked
+        .slice(0, 1)
+        .map(({ resource, message }) => `cannot judge ${resource.kind} ${resource.id}: ${message}`),
+    );
+  }
+
+  private examine({ session, listing }: Project, firstOrphans?: ReadonlySet<string>): Examined[] {
+    const { clusterId, cluster } = this.options;
+    return examine({
+      ...this.options,
+      project: session.scope.project,
+      isClusterGone: cluster?.id !== clusterId,
+      resources: listing.resources,
+      view: this.view,
+      firstOrphans,
+    });
+  }
+}
+
+function viewOf({ cluster, conventions }: ScanOptions): Promise<View> {
+  const names = conventions.map(({ name }) => name);
+  return readView(cluster, names, unique(conventions.flatMap(({ sources = [] }) => sources)));
+}

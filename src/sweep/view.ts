@@ -1,12 +1,16 @@
 import { z } from 'zod';
-import type { Source } from '../conventions/sweeper.js';
-import { recordSchema } from '../record/api.js';
-import { isInert, type LoadBalancerRecord } from '../record/record.js';
+import type { Source } from '../conventions/convention.js';
 import type { KubeApi } from '../kube/api.js';
 import { listAll } from '../kube/cache.js';
 import { cannot } from '../kube/connect.js';
+import { NODES, Nodes, NodeSchema } from '../kube/node.js';
 import { SERVICES } from '../kube/service-api.js';
 import { ServiceSchema, type Service } from '../kube/service.js';
+import { recordSchema } from '../record/api.js';
+import { isInert, type LoadBalancerRecord } from '../record/record.js';
+import { recordKeys, serviceKeys, type ClusterView } from '../record/references.js';
+import { indexMentions, readSource } from '../record/sources.js';
+import { Multimap } from '../support/multimap.js';
 import { GROUP } from '../support/names.js';
 
 /** A cluster that answers. */
@@ -17,8 +21,9 @@ export interface Reachable {
 
 /** All that can refer to a cloud resource, read from the API server itself and never from a cache. */
 export interface View {
-  services: (Service & { externalIPs: readonly string[] })[];
+  services: Service[];
   records: LoadBalancerRecord[];
+  nodes: Nodes;
   objects: Map<Source, unknown[]>;
   /** What could not be read. Any of it may refer to anything. */
   problems: string[];
@@ -26,24 +31,25 @@ export interface View {
 
 const RECORDS: Source = { group: GROUP, plural: 'loadbalancerrecords' };
 
-const ReferringServiceSchema = z
-  .looseObject({ spec: z.looseObject({ externalIPs: z.array(z.string()).nullish() }) })
-  .transform((stored) => ({ ...ServiceSchema.parse(stored), externalIPs: stored.spec.externalIPs ?? [] }));
-
 export async function readView(
   cluster: Reachable | undefined,
   conventions: readonly string[],
   sources: readonly Source[],
 ): Promise<View> {
-  const view: View = { services: [], records: [], objects: new Map(), problems: [] };
+  const view: View = { services: [], records: [], nodes: new Nodes([]), objects: new Map(), problems: [] };
   if (!cluster) return view;
   const { api, id } = cluster;
   const attempt = (what: string, read: () => Promise<unknown>): Promise<unknown> =>
     read().catch((error: unknown) => view.problems.push(cannot(`read ${what}`, error).message));
 
-  // Services first: one that goes between the two reads is then seen, or has left its record.
+  // Only what has backends rests on the Nodes, so their being unreadable is no problem yet.
+  view.nodes = await listAll(api, NODES, NodeSchema).then(
+    ({ items }) => new Nodes(items),
+    (error: unknown) => new Nodes([], cannot('read Nodes', error).message),
+  );
+  // Services come before records: one that goes between the two reads is then seen, or has left its record.
   await attempt('Services', async () => {
-    view.services = (await listAll(api, SERVICES, ReferringServiceSchema)).items;
+    view.services = (await listAll(api, SERVICES, ServiceSchema)).items;
   });
   await attempt('LoadBalancerRecords', async () => {
     for (const record of await readSource(api, RECORDS, recordSchema(id, conventions))) {
@@ -60,23 +66,20 @@ export async function readView(
   return view;
 }
 
-const GroupsSchema = z.object({
-  groups: z.array(z.object({ name: z.string(), versions: z.array(z.object({ groupVersion: z.string() })) })),
-});
-const KindsSchema = z.object({ resources: z.array(z.object({ name: z.string() })) });
-
-/** A kind is missing only when discovery says so. A 404 can come from anywhere. */
-async function readSource<Item>(api: KubeApi, source: Source, schema: z.ZodType<Item>): Promise<Item[]> {
-  if ('path' in source) {
-    const object = await api.get(source.path);
-    return object === undefined ? [] : [schema.parse(object)];
-  }
-  const group = GroupsSchema.parse(await api.list('/apis')).groups.find(({ name }) => name === source.group);
-  for (const { groupVersion } of group?.versions ?? []) {
-    const { resources } = KindsSchema.parse(await api.list(`/apis/${groupVersion}`));
-    if (resources.some(({ name }) => name === source.plural)) {
-      return (await listAll(api, `/apis/${groupVersion}/${source.plural}`, schema)).items;
-    }
-  }
-  return [];
+export function indexView({ services, records, objects }: View): ClusterView {
+  const [serviceOf, recordOf] = [byUid(services), byUid(records)];
+  const index = new Multimap<string>();
+  for (const service of services) index.add(serviceKeys(service), service.uid);
+  for (const record of records) index.add(recordKeys(record), record.uid);
+  const mentions = indexMentions([...objects.values()].flat());
+  return {
+    service: (uid) => serviceOf.get(uid),
+    final: () => undefined,
+    record: (uid) => recordOf.get(uid),
+    find: (key) => [...index.get(key)],
+    objectsMentioning: (key) => mentions.get(key),
+  };
 }
+
+const byUid = <Item extends { uid: string }>(items: readonly Item[]): Map<string, Item> =>
+  new Map(items.map((item) => [item.uid, item]));

@@ -1,6 +1,6 @@
 import { beforeEach, describe, expect, test } from 'vitest';
 import { CloudError, type CloudSession } from '../../src/clouds/cloud.js';
-import { gce } from '../../src/conventions/gce.js';
+import { gce } from '../../src/conventions/gce/index.js';
 import { takeSnapshot } from '../../src/guard/snapshot.js';
 import { systemClock } from '../../src/support/clock.js';
 import {

@@ -3,7 +3,7 @@ import { pino } from 'pino';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { openGce } from '../../src/clouds/gce/index.js';
 import { IngressUid } from '../../src/clouds/gce/ingress-uid.js';
-import { gceSweeper } from '../../src/conventions/gce-sweeper.js';
+import { gce } from '../../src/conventions/gce/index.js';
 import { connect, readClusterId } from '../../src/kube/connect.js';
 import { systemClock as clock } from '../../src/support/clock.js';
 import { remainingOrphans, type Report } from '../../src/sweep/report.js';
@@ -66,10 +66,12 @@ async function openProject() {
   const clusterId = await readClusterId(api);
   const sweep = async (plan?: Report) => {
     const limits = { includeUntagged: true, minAge: 0, maxDeletes: 100, deleteTimeout: 20_000 };
-    const grounds = [{ cloud, sweepers: [gceSweeper(REGION)] }];
     const run = await Sweep.look({
       ...limits,
-      grounds,
+      cloud,
+      conventions: [gce({ region: REGION, isOnSharedVpc: false })],
+      clusterNames: { current: undefined, former: [] },
+      maxReadAge: 10_000,
       clusterId,
       cluster: { api, id: clusterId },
       plan,
@@ -86,7 +88,6 @@ async function openProject() {
 test("the sweep removes leaks by plan only, and never what may be another cluster's working load balancer", async () => {
   const { stage, sweep } = await openProject();
   await stage.serve('under-the-old-id');
-  const [oldFirewall] = stage.rows(/-node-http-hc$/);
   await stage.changeClusterId();
   await stage.team.delete('under-the-old-id');
   await stage.team.gone('under-the-old-id');
@@ -101,8 +102,6 @@ test("the sweep removes leaks by plan only, and never what may be another cluste
   const plan = await sweep();
   expect(paths()).toEqual(before);
   await sweep(plan);
-  expect(paths()).toEqual(paths([...wanted, oldFirewall]));
-  await sweep(await sweep());
   expect(paths()).toEqual(paths(wanted));
 });
 

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import ts from 'typescript';
 import { expect, test } from 'vitest';
-import { gce } from '../../src/conventions/gce.js';
+import { gce } from '../../src/conventions/gce/index.js';
 import { ComputeClient } from '../lab/gce/client.js';
 import { INTERNAL, PROJECT, type ComputeSimulator } from '../lab/gce/index.js';
 import { Balancer } from '../lab/gce/provider.js';

@@ -1,10 +1,11 @@
 /** Runs the guard's real decisions on the model's values, with faults and crashes between its writes. */
 import { searchValues, type CloudReader } from '../../src/clouds/cloud.js';
-import { occm } from '../../src/conventions/occm.js';
+import { occm } from '../../src/conventions/occm/index.js';
 import { conclude } from '../../src/guard/conclusion.js';
 import type { Effect } from '../../src/guard/effects.js';
-import { gather } from '../../src/guard/gather.js';
-import { recordKeys, serviceKeys, subjectOf, type ClusterView } from '../../src/guard/parties.js';
+import { gather, type WatchedCluster } from '../../src/guard/gather.js';
+import { Nodes } from '../../src/kube/node.js';
+import { recordKeys, serviceKeys } from '../../src/record/references.js';
 import type { Attempt } from '../../src/guard/progress.js';
 import { RecordBodySchema, type LoadBalancerRecord } from '../../src/record/record.js';
 import { planRegistration } from '../../src/guard/registration.js';
@@ -31,7 +32,7 @@ class Crash extends Error {}
 export class Guard {
   deletions = 0;
   private writesLeft = Infinity;
-  private readonly view: ClusterView;
+  private readonly view: WatchedCluster;
 
   constructor(private readonly world: World) {
     const { services, finals, records } = world;
@@ -40,11 +41,12 @@ export class Guard {
       final: (uid) => finals.get(uid),
       record: (uid) => records.get(uid),
       watchingSince: () => world.lastBlindAt,
+      nodes: () => new Nodes([]),
+      clockOffset: () => 0,
+      objectsMentioning: () => [],
       find: (key) =>
         [
-          ...[...services.values(), ...finals.values()].filter((each) =>
-            serviceKeys(each, [occm]).includes(key),
-          ),
+          ...[...services.values(), ...finals.values()].filter((each) => serviceKeys(each).includes(key)),
           ...[...records.values()].filter((record) => recordKeys(record).includes(key)),
         ].map(({ uid }) => uid),
     };
@@ -96,16 +98,17 @@ export class Guard {
     const { world, view } = this;
     const record = view.record(uid);
     if (!record) return;
-    const { clusterName } = world;
-    const subject = subjectOf(record, view.service(uid), clusterName);
-    const look = await gather(this.reader(trouble), occm, subject, record.status.scope);
+    const target = {
+      record,
+      cluster: view,
+      convention: occm,
+      clusterNames: { current: world.clusterName, former: [] },
+    };
+    const look = await gather(this.reader(trouble), target);
     trouble.meanwhile?.();
     if (this.registration(uid).some(({ type }) => type === 'saveRecord')) return;
 
-    const judged = survey(
-      { record, cluster: view, convention: occm, clusterName, settings: SETTINGS, now: world.now },
-      look,
-    );
+    const judged = survey({ ...target, settings: SETTINGS, now: world.now }, look);
     const steps = nextSteps(judged);
     let setback: Attempt['setback'];
     for (const step of steps) setback ??= this.take(step, trouble);
@@ -124,6 +127,8 @@ export class Guard {
     };
     return {
       scope: { project, region: 'one' },
+      withBackends: async (resource) => resource,
+      clockOffset: () => 0,
       get: async (kind, id) => (await select((thing) => thing.kind === kind && thing.id === id))[0],
       search: ({ kind, field, value }) =>
         select((thing) => thing.kind === kind && searchValues(thing, field).includes(value)),

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import type { Resource } from '../../src/clouds/cloud.js';
-import { capoSweeper } from '../../src/conventions/capo.js';
+import { capo } from '../../src/conventions/capo.js';
+import { Nodes } from '../../src/kube/node.js';
 import { examine } from '../../src/sweep/examine.js';
 import { findRunaways } from '../../src/sweep/runaway.js';
 
@@ -37,15 +38,24 @@ function cases(clusters: object[], resources: Resource[]) {
   const view = {
     services: [],
     records: [],
+    nodes: new Nodes([]),
     problems: [],
-    objects: new Map([[capoSweeper.sources![0], clusters]]),
+    objects: new Map([[capo.sources![0], clusters]]),
   };
-  return examine({ clusterId: 'ours', project: 'demo', sweepers: [capoSweeper], resources, view });
+  return examine({
+    clusterId: 'ours',
+    project: 'demo',
+    conventions: [capo],
+    clusterNames: { current: undefined, former: [] },
+    isClusterGone: false,
+    resources,
+    view,
+  });
 }
 
 const orphans = (clusters: object[], resources: Resource[]) =>
-  cases(clusters, resources).flatMap(({ verdict, suspect }) =>
-    verdict === 'owned' ? suspect.resource.address : [],
+  cases(clusters, resources).flatMap(({ verdict, resource }) =>
+    verdict === 'owned' ? resource.address : [],
   );
 
 describe("the API server's detached address is spared, and makes the other a duplicate, when recorded as", () => {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { mutate } from '../../src/admission/mutate.js';
 import { validate } from '../../src/admission/validate.js';
-import { occm } from '../../src/conventions/occm.js';
+import { occm } from '../../src/conventions/occm/index.js';
 import { CLUSTER_ID, FINALIZER, KEEP, service, settings, SKIP_WAIT } from './support/builders.js';
 
 const OWNER = 'mooring.internal/owner-cluster';

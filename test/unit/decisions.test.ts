@@ -1,10 +1,11 @@
 import { expect, test } from 'vitest';
-import { occm } from '../../src/conventions/occm.js';
+import { occm } from '../../src/conventions/occm/index.js';
 import { conclude } from '../../src/guard/conclusion.js';
 import { gather } from '../../src/guard/gather.js';
 import { planRegistration } from '../../src/guard/registration.js';
 import { nextSteps } from '../../src/guard/steps.js';
 import { survey } from '../../src/guard/survey.js';
+import { Nodes } from '../../src/kube/node.js';
 import { EPOCH, FINALIZER, KEEP, service, settings } from './support/builders.js';
 
 const address = (changes = {}) => ({
@@ -21,7 +22,7 @@ const address = (changes = {}) => ({
 
 /** One Service, whose record is carried from pass to pass. */
 function guardOf(changes) {
-  const subject = service({ finalizers: [FINALIZER], ...changes });
+  const subject = service({ finalizers: [FINALIZER], addresses: ['192.0.2.1'], ...changes });
   const common = { settings: settings(), now: EPOCH };
   const registration = { ...common, uid: subject.uid, service: subject, conventions: [occm] };
   let { record } = planRegistration({ ...registration, isTagTaken: () => false, newServiceTag: () => 'tag' })
@@ -31,7 +32,10 @@ function guardOf(changes) {
     final: () => undefined,
     record: () => record,
     find: () => [],
+    objectsMentioning: () => [],
+    nodes: () => new Nodes([]),
     watchingSince: () => 0,
+    clockOffset: () => 0,
   };
 
   return (found, elapsed = 0) => {
@@ -40,14 +44,20 @@ function guardOf(changes) {
       record,
       cluster,
       convention: occm,
-      clusterName: 'prod',
+      clusterNames: { current: 'prod', former: [] },
       now: EPOCH + elapsed,
     };
     const judged = survey(circumstances, { scope: { project: 'demo', region: 'one' }, found });
     const steps = nextSteps(judged);
     const { effects, outcome } = conclude(judged, { steps });
     record = effects.find(({ type }) => type === 'saveRecord')?.record ?? record;
-    return { steps, outcome, notices: effects.flatMap(({ notice }) => notice ?? []), status: record.status };
+    return {
+      steps,
+      outcome,
+      notices: effects.flatMap(({ notice }) => notice ?? []),
+      status: record.status,
+      target: { ...circumstances, record },
+    };
   };
 }
 
@@ -109,9 +119,14 @@ test.each([
   ['region', { project: 'demo', region: 'two' }],
 ])('a login for another %s confirms no absence', async (_, scope) => {
   const emptyCloud = { scope, search: async () => [], get: async () => undefined };
-  const look = (recordedScope) =>
-    gather(emptyCloud, { ...occm, searches: () => [] }, { resources: [address()] }, recordedScope);
-  expect(await look(scope)).toEqual({ scope, found: [] });
+  const look = (recordedScope) => {
+    const { record, ...target } = guardOf({})([address()]).target;
+    return gather(emptyCloud, {
+      ...target,
+      record: { ...record, status: { ...record.status, scope: recordedScope } },
+    });
+  };
+  expect(await look(scope)).toMatchObject({ scope, found: [] });
   expect(await look({ project: 'demo', region: 'one' })).toEqual({
     unreadable: expect.stringContaining('the record is for project demo in one'),
   });
@@ -127,4 +142,22 @@ test('--max-hold also ends the hold under an inert record', () => {
     });
   expect(plan(EPOCH + 999)).toMatchObject({ wakeAt: EPOCH + 1000, effects: [{ type: 'setCondition' }, {}] });
   expect(plan(EPOCH + 1000).effects[0]).toMatchObject({ change: { finalizers: [] } });
+});
+
+test.each([
+  [-30_000, 'owned ControllerMarks'],
+  [30_000, 'owned ControllerMarks'],
+  [-30_001, 'unproven OutsideLifetime'],
+  [30_001, 'unproven OutsideLifetime'],
+  [undefined, 'unproven NoCreationTime'],
+])('an address in the status that was made %s ms into a new Service is %s', (after, expected) => {
+  const [{ verdict, reason }] = guardOf({})([address({ createdAt: after && EPOCH + after })]).status
+    .resources;
+  expect(`${verdict} ${reason}`).toBe(expected);
+});
+
+test('a loose address with the right marks that the status never showed is unproven, whatever the cluster name', () => {
+  const { status } = guardOf({ addresses: [] })([address()]);
+  expect(status.resources).toMatchObject([{ verdict: 'unproven', reason: 'AmbiguousClusterName' }]);
+  expect(status.message).toContain('Mooring will not delete floating IP 192.0.2.1: other clusters may share');
 });

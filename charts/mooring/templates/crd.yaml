@@ -118,7 +118,7 @@ spec:
                     region: { type: string }
                     api: { type: string }
                 clusterNames:
-                  description: The names by which the controller has known this cluster.
+                  description: The cluster's configured names. On Google Cloud, every ID that it has had.
                   type: array
                   items: { type: string }
                 matchedAddresses:
@@ -152,7 +152,7 @@ spec:
                         type: string
                         format: date-time
                       proof:
-                        description: Why it is this Service's - NamedByUID, ControllerMarks or HandedOver.
+                        description: Why it is this Service's - NamedByUID, ControllerMarks, InStatus or HandedOver.
                         type: string
                       description:
                         description: Its description when it was proven. Another one means that someone has taken it.

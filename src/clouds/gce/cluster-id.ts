@@ -14,3 +14,10 @@ export function clusterIdOf(configMap: unknown): string {
   const data = ConfigMapSchema.parse(configMap)?.data;
   return data?.['provider-uid'] ?? data?.uid ?? '';
 }
+
+/** The present ID, and the one that it has superseded if the ConfigMap still has that. */
+export function clusterIdsIn(configMap: unknown): { current: string | undefined; former: string[] } {
+  const current = clusterIdOf(configMap) || undefined;
+  const uid = ConfigMapSchema.parse(configMap)?.data?.uid;
+  return { current, former: uid && uid !== current ? [uid] : [] };
+}

@@ -1,11 +1,12 @@
 import { pino } from 'pino';
 import { openGce } from '../../../src/clouds/gce/index.js';
 import { IngressUid } from '../../../src/clouds/gce/ingress-uid.js';
-import { gce } from '../../../src/conventions/gce.js';
+import { gce } from '../../../src/conventions/gce/index.js';
 import { Guard } from '../../../src/guard/guard.js';
 import type { Settings } from '../../../src/guard/settings.js';
 import { connect, readClusterId } from '../../../src/kube/connect.js';
 import { systemClock as clock } from '../../../src/support/clock.js';
+import { REGION } from '../../lab/gce/index.js';
 import { clientOptions } from './client.js';
 import type { Mooring, Setting } from './stage.js';
 
@@ -17,6 +18,7 @@ const SETTINGS: Omit<Settings, 'clusterId'> = {
   settle: 300,
   resync: 500,
   maxHold: undefined,
+  maxReadAge: 10_000,
   concurrency: 4,
 };
 
@@ -39,7 +41,10 @@ export class InProcess implements Mooring {
     const { api } = connect({ kubeconfig: plane.kubeconfig });
     const cloud = await openGce(clientOptions(simulator, { gceNetworkProject, log }));
     const ingressUid = (this.ingressUid = await IngressUid.read({ api, clock, log }));
-    const providers = [{ convention: gce, cloud, clusterName: () => ingressUid.current() }];
+    const convention = gce({ region: REGION, isOnSharedVpc: gceNetworkProject !== undefined });
+    const providers = [
+      { convention, cloud, clusterNames: () => ({ current: ingressUid.current() || undefined, former: [] }) },
+    ];
     const settings = { ...SETTINGS, clusterId: await readClusterId(api) };
 
     const life = new AbortController();

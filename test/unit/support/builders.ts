@@ -19,6 +19,7 @@ export const settings = (changes: Partial<Settings> = {}): Settings => ({
   settle: 600_000,
   resync: 300_000,
   maxHold: undefined,
+  maxReadAge: 10_000,
   concurrency: 1,
   ...changes,
 });
@@ -33,6 +34,7 @@ export const service = (changes: Partial<Service> = {}): Service => ({
   isLoadBalancer: true,
   loadBalancerClass: undefined,
   loadBalancerIP: undefined,
+  externalIPs: [],
   annotations: {},
   finalizers: [],
   addresses: [],

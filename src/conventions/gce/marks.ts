@@ -1,6 +1,7 @@
 /** The names, descriptions and links that cloud-provider-gcp gives to what it makes. */
 import { z } from 'zod';
-import type { Resource, Search } from '../clouds/cloud.js';
+import type { Resource, Search } from '../../clouds/cloud.js';
+import type { Link } from '../../clouds/follow.js';
 import {
   ADDRESS,
   BACKEND_SERVICE,
@@ -12,18 +13,17 @@ import {
   linkTo,
   locate,
   TARGET_POOL,
-} from '../clouds/gce/kinds.js';
+} from '../../clouds/gce/kinds.js';
+import { glanceAt } from '../convention.js';
 
 export interface Name {
   kind: string;
   name: string;
 }
 
-export const isSame = (a: Name, b: Name | undefined): boolean => a.kind === b?.kind && a.name === b.name;
+const isSame = (a: Name, b: Name): boolean => a.kind === b.kind && a.name === b.name;
 
 // --- What belongs to one Service
-
-export const balancerName = (uid: string): string => `a${uid.replaceAll('-', '')}`.slice(0, 32);
 
 /** The name of the load balancer that this is a part of. */
 export function balancerOf(resource: Name): string | undefined {
@@ -44,7 +44,7 @@ export function partsOf(balancer: string): Name[] {
   ];
 }
 
-/** ingress-gce also names a forwarding rule and an address after the UID. Only the description tells them apart. */
+/** ingress-gce also names a forwarding rule after the UID, but describes it differently. Their addresses look alike. */
 export function isDescribedFor(resource: Resource, service: string): boolean {
   if (checkBehind(resource)?.kind === HEALTH_CHECK) return resource.description === '';
   return describedService(resource) === (resource.kind === HTTP_HEALTH_CHECK ? resource.name : service);
@@ -122,5 +122,5 @@ export const reliesOn = ({ uses = [] }: Resource): Name[] => uses.flatMap((link)
 
 export const searchByName = ({ kind, name }: Name): Search => ({ kind, field: 'name', value: name });
 
-export const searchesForUsers = (resource: Resource): Search[] =>
-  (USED_BY[resource.kind] ?? []).map((kind) => ({ kind, field: 'uses', value: linkOf(resource) }));
+export const searchesForUsers = (resource: Resource): Link[] =>
+  (USED_BY[resource.kind] ?? []).flatMap((kind) => glanceAt(kind, 'uses', linkOf(resource)));

@@ -1,0 +1,58 @@
+import type { Backend, IngressRule, Resource } from '../../clouds/cloud.js';
+import { PORT, SECURITY_GROUP } from '../../clouds/openstack/kinds.js';
+import type { Unit } from '../../ownership/unit.js';
+import { Multimap } from '../../support/multimap.js';
+import { indexBy, NOT_THE_CONTROLLERS } from '../convention.js';
+import { groupMark, madeFor, namesIn } from './marks.js';
+
+/** A group is a unit of its own: it opens one Service's node ports, and goes with it even if the load balancer stays. */
+export function groupUnits(resources: readonly Resource[], balancers: readonly Unit[]): Unit[] {
+  const portsWith = indexBy(resources, PORT, ({ uses }) => uses);
+  const groupsFor = indexBy(resources, SECURITY_GROUP, (group) => groupMark(group)?.service);
+  const balancersFor = new Multimap<Resource>();
+  for (const { parts, sharers = [] } of balancers) {
+    const names = [parts[0].mark, ...sharers].flatMap(namesIn).flatMap((name) => name ?? []);
+    balancersFor.add(names, parts[0].resource);
+  }
+
+  const unitOf = (resource: Resource): Unit => {
+    const mark = groupMark(resource);
+    if (!mark) return { parts: [{ resource, role: 'core', brought: NOT_THE_CONTROLLERS }] };
+    const replacedFor = groupsFor(mark.service).flatMap((group) => groupMark(group)?.uidName ?? []);
+    return {
+      parts: [{ resource, role: 'core', mark, replacedFor }],
+      // Old releases put the group on the VIP port, and not on the Nodes' ports.
+      backends: portsWith(resource.id)
+        .filter((port) => !madeFor(port))
+        .map(asBackend),
+      addedTo: hasOtherRules(resource) ? 'it has a rule that the controller did not make' : undefined,
+      companions: namesIn(mark).flatMap((name) => balancersFor.get(name ?? '')),
+      asOrphan: { untied: mark.service ? undefined : 'its marks name no Service that can be checked' },
+    };
+  };
+  return resources.filter(({ kind }) => kind === SECURITY_GROUP).map(unitOf);
+}
+
+/** A port that no server has may still serve one, as a virtual IP does, so its own ID stands for the server. */
+const asBackend = ({ id, address, subnets, parent }: Resource): Backend => ({
+  address,
+  subnet: subnets?.[0],
+  server: parent ?? id,
+});
+
+const FIRST_UNPRIVILEGED_PORT = 1024;
+
+const opensOneNodePort = ({ ports, description, remoteGroup }: IngressRule): boolean =>
+  ports !== undefined &&
+  ports[0] === ports[1] &&
+  ports[0] >= FIRST_UNPRIVILEGED_PORT &&
+  !description &&
+  !remoteGroup;
+
+/** Old releases opened the Service's own ports. Their groups also let ICMP's "fragmentation needed" in. */
+function hasOtherRules({ ingressRules = [] }: Resource): boolean {
+  const isFromOldRelease = ingressRules.some(
+    ({ protocol, ports }) => protocol === 'icmp' && ports?.join() === '3,4',
+  );
+  return !isFromOldRelease && !ingressRules.every(opensOneNodePort);
+}

@@ -1,0 +1,56 @@
+/** Proof is of a state. These are the ways in which a resource shows that someone has changed it since. */
+import { recordedIn, type Recorded, type Subject } from './references.js';
+import { isWishTag, portTag, TAKEN_TAG, wishTag } from './tags.js';
+import type { Part } from './unit.js';
+
+export interface History {
+  subject?: Subject;
+  clusterNames: readonly string[];
+  /** The controller rewrites descriptions by itself, so its convention checks them. */
+  rewritesDescriptions?: boolean;
+}
+
+/** How the part itself has been renamed or moved, if it has. */
+export function takenOf(part: Part, isHead: boolean, history: History): string | undefined {
+  const { resource, role } = part;
+  const recorded = recordedIn(history.subject, resource);
+  const proven = recorded?.proof ? recorded : undefined;
+  const isLoose = role === 'address' && isHead && resource.parent === undefined;
+  // A record that has proof knows whether the change was undone. Anyone else goes by the tag that it left.
+  const isTagged = !proven && resource.tags?.includes(TAKEN_TAG);
+  return (
+    part.taken ??
+    resource.otherUse ??
+    movedTo(part, proven) ??
+    (proven && renamed(part, proven, history)) ??
+    // An address that was taken stays so when it is detached again.
+    (isLoose ? recorded?.taken : undefined) ??
+    (isTagged ? `it was renamed or moved, and is tagged ${TAKEN_TAG}` : undefined)
+  );
+}
+
+/** An address stays the Service's on a port of the user's own, for as long as it is the port where it was proven. */
+function movedTo({ resource, attachedTo }: Part, proven: Recorded | undefined): string | undefined {
+  if (!attachedTo) return undefined;
+  const { port, isBound } = attachedTo;
+  const wasProvenThere = (proven?.parent === port && !proven.taken) || resource.tags?.includes(portTag(port));
+  return wasProvenThere && !isBound ? undefined : `it is attached to port ${port}`;
+}
+
+function renamed(part: Part, proven: Recorded, history: History): string | undefined {
+  const { resource, nameUnder, mark, brought } = part;
+  const sameNames = [resource.name, ...(nameUnder ? history.clusterNames.map(nameUnder) : [])];
+  if (!sameNames.includes(proven.name ?? '')) return 'it has a new name';
+  if (!history.rewritesDescriptions && resource.description !== (proven.description ?? '')) {
+    return 'it has a new description';
+  }
+  return brought && !mark ? "it no longer bears the controller's marks" : undefined;
+}
+
+/** The subject's own wish is read from the subject, so that it can be withdrawn. A new record knows only the tag. */
+export function tagsOf({ resource }: Part, subject: Subject | undefined): readonly string[] {
+  const { tags = [] } = resource;
+  if (!subject || !tags.some(isWishTag)) return tags;
+  const knowsWish = subject.isServed || (recordedIn(subject, resource)?.reason ?? 'KeepTag') !== 'KeepTag';
+  return knowsWish ? tags.filter((tag) => tag !== wishTag(subject.tag)) : tags;
+}

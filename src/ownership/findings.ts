@@ -1,0 +1,78 @@
+/** The one judgement: units and references in, and for each resource a verdict out. */
+import type { Resource } from '../clouds/cloud.js';
+import type { Nodes } from '../kube/node.js';
+import { assess, labelsOf, type Assessment, type Context } from './evidence.js';
+import { Network } from './placement.js';
+import { shows } from './references.js';
+import { judge, type Claim, type Cluster, type Judgement } from './rules.js';
+import { clusterTag } from './tags.js';
+import type { Unit } from './unit.js';
+import type { Proof } from './verdict.js';
+
+export interface Finding<Kind extends Proof = Proof> extends Assessment, Judgement<Kind> {
+  resource: Resource;
+  claim: Claim<Kind>;
+}
+
+export interface Surroundings extends Omit<Context, 'network'> {
+  /** All that was read, including the ports behind the backends. */
+  resources: readonly Resource[];
+  nodes: Nodes;
+  isClusterGone?: boolean;
+}
+
+/** The reasons to spare each part of these units. */
+export function assessAll(units: readonly Unit[], surroundings: Surroundings): Assessment[] {
+  const { nodes, resources, isClusterGone = false } = surroundings;
+  const subnets = units.filter((unit) => isKnownAsOurs(unit, surroundings)).flatMap(subnetsOf);
+  const context = { ...surroundings, network: new Network({ nodes, resources, subnets, isClusterGone }) };
+  return units.flatMap((unit) => assess(unit, context));
+}
+
+/** A Service here shows its address, or it has this cluster's tag. A private address counts only if it has no other. */
+export function isKnownAsOurs(
+  { parts }: Unit,
+  { references, subject, clusterId }: Omit<Context, 'network'>,
+): boolean {
+  const addresses = parts.filter(({ role }) => role === 'address');
+  const isShown = (addresses.length > 0 ? addresses : parts).some(({ resource }) =>
+    [subject, ...references.referringTo(resource)].some((service) => shows(service, resource)),
+  );
+  return isShown || parts.some(({ resource }) => resource.tags?.includes(clusterTag(clusterId)));
+}
+
+const subnetsOf = ({ parts: [{ resource }], backends }: Unit): string[] =>
+  resource.subnets && backends
+    ? [...resource.subnets, ...(backends === 'unread' ? [] : backends).flatMap(({ subnet }) => subnet ?? [])]
+    : [];
+
+/** Goes in the order of deletion, so that whatever stays protects all that it needs. */
+export function judgeAll<Kind extends Proof>(
+  assessments: readonly Assessment[],
+  claimOn: (assessment: Assessment) => Claim<Kind>,
+  { kinds, ...own }: Cluster & { kinds: readonly string[] },
+): Finding<Kind>[] {
+  const going = new Set<Resource>();
+  const order = inOrderOf(kinds);
+  return assessments
+    .toSorted((a, b) => order(a.part.resource, b.part.resource))
+    .map((assessed) => {
+      const { resource, neededBy = [] } = assessed.part;
+      const staying = neededBy.filter((other) => !going.has(other));
+      const users = [
+        ...assessed.users,
+        ...staying.map(({ kind, name }) => ({ label: `${kind} ${name}`, isConfirmed: true })),
+      ];
+      const whole = { ...assessed, users, evidence: { ...assessed.evidence, ...labelsOf(users) } };
+      const claim = claimOn(whole);
+      const judgement = judge(whole.evidence, claim, own);
+      if (judgement.verdict === 'owned') going.add(resource);
+      return { ...whole, ...judgement, resource, claim };
+    });
+}
+
+/** The order of deletion, and the same on every pass. */
+export const inOrderOf =
+  (kinds: readonly string[]) =>
+  (a: Pick<Resource, 'kind' | 'id'>, b: Pick<Resource, 'kind' | 'id'>): number =>
+    kinds.indexOf(a.kind) - kinds.indexOf(b.kind) || a.id.localeCompare(b.id);

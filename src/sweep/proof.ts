@@ -1,0 +1,120 @@
+/** The sweep's claim on a resource: this cluster's tag, or the controller's marks alone. It has no record to go by. */
+import type { Assessment } from '../ownership/evidence.js';
+import { handlesOf } from '../ownership/references.js';
+import type { Claim } from '../ownership/rules.js';
+import { clusterTag } from '../ownership/tags.js';
+import { resourcesOf, type Part } from '../ownership/unit.js';
+import { discredited, type SweepProof } from '../ownership/verdict.js';
+import { fullName } from '../kube/service.js';
+import type { LoadBalancerRecord } from '../record/record.js';
+import { recordKeys, type ClusterView } from '../record/references.js';
+import type { NameDoubts } from './name-doubts.js';
+
+export interface SweepFacts {
+  cluster: ClusterView;
+  clusterId: string;
+  clusterNames: readonly string[];
+  isClusterGone: boolean;
+  nameDoubts: NameDoubts;
+  /** The UID names of this cluster's Services, of whatever type. */
+  uidNames: ReadonlySet<string>;
+  /** A Service to which a pool's controller may be giving a port right now. */
+  waitingService: string | undefined;
+  /** What was an orphan when this run began. The run's own deletions must not undo what tied it to this cluster. */
+  wasOrphan(part: Part): boolean;
+}
+
+export const isTagged = ({ resource, tagBearer = resource }: Part, clusterId: string): boolean =>
+  tagBearer.tags?.includes(clusterTag(clusterId)) ?? false;
+
+export const ownerOf = ({ part: { mark }, unit }: Assessment): string | undefined =>
+  unit.asOrphan?.owner ?? mark?.service ?? mark?.uidName;
+
+export function claimOn(assessed: Assessment, facts: SweepFacts): Claim<SweepProof> {
+  const why = whyUnproven(assessed, facts);
+  const proof = isTagged(assessed.part, facts.clusterId) ? 'ClusterTag' : 'MarksAlone';
+  return {
+    leftTo: recordThatLists(assessed, facts.cluster),
+    // `whyPlanned` asks for a plan whenever there is such a user.
+    isReviewed: true,
+    ...(why === undefined ? { proof } : { doubt: discredited(why) }),
+  };
+}
+
+/**
+ * A record in teardown may have yet to find a late resource, so the name of its Service counts too.
+ * A live Service speaks for itself, and its name must not shield what an earlier namesake left.
+ */
+function recordThatLists(assessed: Assessment, cluster: ClusterView): string | undefined {
+  const recordsUnder = (key: string): LoadBalancerRecord[] =>
+    cluster.find(key).flatMap((uid) => cluster.record(uid) ?? []);
+  const keys = resourcesOf(assessed.unit).flatMap((each) => [...handlesOf(each), ...(each.tags ?? [])]);
+  const [record] = [
+    ...keys.flatMap((key) => recordsUnder(key).filter((each) => recordKeys(each).includes(key))),
+    ...recordsUnder(ownerOf(assessed) ?? '').filter(({ spec }) => spec.teardown),
+  ];
+  return record && `the record of ${fullName(record.spec.service)}`;
+}
+
+/** A Service's UID is its own, so a resource that is named after one needs no other tie. */
+const bearsOurUid = ({ mark }: Part, { uidNames }: SweepFacts): boolean => uidNames.has(mark?.uidName ?? '');
+
+function whyUnproven({ part, unit, placement }: Assessment, facts: SweepFacts): string | undefined {
+  const { clusterId, clusterNames, waitingService } = facts;
+  const [head] = unit.parts;
+  const hints = unit.asOrphan ?? {};
+  if (hints.discredited) return hints.discredited;
+  if (unit.madeFor === 'pool' && head.role === 'core' && waitingService) {
+    return `the controller may be giving it to Service ${waitingService}`;
+  }
+
+  // An address's own tag does not outweigh a doubt about the load balancer that it serves.
+  const untagged = [head, part].filter((each) => !isTagged(each, clusterId));
+  if (untagged.some(({ mark }) => !mark))
+    return "it bears no marks of the controller's, and lacks this cluster's tag";
+  const otherName = untagged
+    .map(({ mark }) => mark?.cluster)
+    .find((name) => name && !clusterNames.includes(name));
+  if (otherName !== undefined) return `it is marked for the cluster name ${otherName}`;
+  if (!part.mark && part !== head) return "it has this cluster's tag, but not the controller's marks";
+  const isTied = placement.tie === 'nodes' || bearsOurUid(head, facts) || facts.wasOrphan(part);
+  return untagged.length === 0 || isTied ? undefined : hints.untied;
+}
+
+/** Why an orphan may be deleted only by a plan that a person has reviewed. */
+export function whyPlanned(
+  { part, unit, placement, evidence }: Assessment,
+  all: readonly Assessment[],
+  facts: SweepFacts,
+): string | undefined {
+  const { clusterId, clusterNames, nameDoubts } = facts;
+  const [head] = unit.parts;
+  const { ambiguous, madeIn } = unit.asOrphan ?? {};
+
+  // These doubts are about another user, so this cluster's tag does not settle them.
+  const [user] = evidence.maybeUsedBy ?? [];
+  if (user !== undefined) return `${user} may still use it`;
+  const [waiting] = all.flatMap(({ users }) => users.filter(({ isWaiting }) => isWaiting));
+  if (waiting) return `${waiting.label} asks for its address`;
+  const name = head.mark?.cluster;
+  if (
+    head.role === 'address' &&
+    name !== undefined &&
+    clusterNames.length > 0 &&
+    !clusterNames.includes(name)
+  ) {
+    return `it is marked for the cluster name ${name}`;
+  }
+  if (clusterNames.length === 0 && madeIn !== undefined && madeIn !== name) {
+    return `it has been renamed from cluster ${madeIn}, and no --cluster-name says whose the new name is`;
+  }
+
+  if ([head, part].every((each) => isTagged(each, clusterId))) return undefined;
+  if (facts.isClusterGone) return "the cluster's Services cannot be checked";
+  if (bearsOurUid(head, facts)) return undefined;
+  if (ambiguous !== undefined || name === undefined) return ambiguous;
+  if (placement.tie === 'nodes' || isTagged(head, clusterId)) return nameDoubts.always;
+  const untied =
+    unit.pools && 'nothing but its name ties it to this cluster, and another cluster may have that name';
+  return nameDoubts.always ?? nameDoubts.untied ?? untied;
+}
