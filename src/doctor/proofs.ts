@@ -12,10 +12,13 @@ export function checkProofs(records: readonly LoadBalancerRecord[]): Check {
   if (live.length === 0) return skipped(NAME, 'no live Service has a record');
   const doubts = live.flatMap(({ spec, status }) =>
     status.resources
-      .filter(({ gone, verdict }) => !gone && (verdict === 'unproven' || verdict === 'foreign'))
+      .filter(
+        ({ gone, verdict, reason }) =>
+          !gone && (verdict === 'unproven' || verdict === 'foreign' || reason === 'Unchecked'),
+      )
       .map((entry) => ({ service: fullName(spec.service), entry })),
   );
-  if (doubts.length === 0) return ok(NAME, 'no live Service has an unproven or foreign resource');
+  if (doubts.length === 0) return ok(NAME, 'no live Service has an unproven, unchecked or foreign resource');
 
   const examples = doubts.filter(
     (doubt) => doubt === doubts.find(({ entry }) => entry.reason === doubt.entry.reason),

@@ -5,6 +5,7 @@ import {
   CONTROLLER,
   GLOBAL,
   HOST_PROJECT,
+  instanceLink,
   INTERNAL,
   pathOf,
   REGIONAL,
@@ -18,6 +19,7 @@ import { FIRST_ID, MOORING, SECOND_ID, type GceScenario, type GceStage } from '.
 const LOCAL: ServiceOptions = { spec: { externalTrafficPolicy: 'Local' } };
 const NODE_CHECK = /-node$/;
 const NODE_CHECK_AND_FIREWALL = /-node(-http-hc|-hc)?$/;
+const RBS = { 'cloud.google.com/l4-rbs': 'enabled' };
 const FORBIDDEN = { kind: 'error', status: 403, reason: 'forbidden' } as const;
 
 const idChanges = (form: string, check: string, options?: ServiceOptions): GceScenario => ({
@@ -48,6 +50,23 @@ async function serveUnderOldId(stage: GceStage, options?: ServiceOptions) {
   await stage.changeClusterId();
   return served;
 }
+
+/** The controller takes off its finalizers though the host project has refused it, and Mooring must go on. */
+async function deleteWithFirewallsRefused(stage: GceStage) {
+  const hosted = { method: 'DELETE', path: new RegExp(`^projects/${HOST_PROJECT}/`) };
+  const [, ours] = [CONTROLLER, MOORING].map((actor) =>
+    stage.simulator.inject({ ...hosted, actor }, FORBIDDEN),
+  );
+  await stage.team.delete('web');
+  if (!stage.mooring) return;
+  const { message } = await stage.team.condition('web', 'CloudRefused');
+  expect(message).toContain(`role in project ${HOST_PROJECT}`);
+  ours.lift();
+}
+
+/** The names of what this actor has deleted. */
+const deletedBy = ({ simulator }: GceStage, who: string) =>
+  simulator.deletions.filter(({ by }) => by === who).map(({ row }) => row.name);
 
 export const healthCheckLeak = idChanges('external', 'httpHealthCheck');
 
@@ -100,15 +119,7 @@ export const gceScenarios: GceScenario[] = [
     leaksAlone: ['firewall', 'firewall'],
     async play(stage) {
       await stage.serve('web', LOCAL);
-      const hosted = { method: 'DELETE', path: new RegExp(`^projects/${HOST_PROJECT}/`) };
-      const [, ours] = [CONTROLLER, MOORING].map((actor) =>
-        stage.simulator.inject({ ...hosted, actor }, FORBIDDEN),
-      );
-      await stage.team.delete('web');
-      if (!stage.mooring) return;
-      const { message } = await stage.team.condition('web', 'CloudRefused');
-      expect(message).toContain(`role in project ${HOST_PROJECT}`);
-      ours.lift();
+      await deleteWithFirewallsRefused(stage);
     },
   },
 ];
@@ -294,6 +305,61 @@ export const gceEdgeCases: GceScenario[] = [
     },
   },
   {
+    name: 'the label mooring-keep does not stop a running controller',
+    async play(stage) {
+      const { service, rule, own } = await stage.serve('web', LOCAL);
+      stage.user.update(pathOf(rule), { labels: { 'mooring-keep': '' } });
+      await stage.recorded(service, [rule], 'kept');
+      await stage.team.delete('web');
+      await eventually(() => stage.user.all().length === 0, PATIENCE);
+      expect(deletedBy(stage, CONTROLLER)).toEqual(expect.arrayContaining(own.map(({ name }) => name)));
+      expect(deletedBy(stage, MOORING)).toEqual([]);
+    },
+  },
+  {
+    name: "someone's forwarding rule on the pool does not keep a running controller from its firewall rule",
+    async play(stage) {
+      const { rule, own } = await stage.serve('web', LOCAL);
+      const second = stage.user.insert(`${REGIONAL}/forwardingRules`, {
+        name: 'second',
+        target: rule.target,
+      });
+      const firewall = `k8s-fw-${rule.name}`;
+      await stage.judge.want(second, ...own.filter((row) => row !== rule && row.name !== firewall));
+      await stage.team.delete('web');
+      await stage.team.gone('web');
+      expect(deletedBy(stage, CONTROLLER)).toContain(firewall);
+      expect(deletedBy(stage, MOORING)).toEqual([]);
+    },
+  },
+  {
+    name: "a pool that has come to serve another cluster's instances stays, with all its load balancer",
+    async play(stage) {
+      await stage.serve('web', LOCAL);
+      const [pool] = stage.rows(/targetPools/);
+      stage.user.update(pathOf(pool), { instances: [instanceLink('a-siblings-node')] });
+      await stage.judge.wantAllThatExists();
+      await stage.deleteUnattended('web');
+    },
+  },
+  {
+    name: 'l4-rbs means nothing on an internal Service, which is cleaned up to the end',
+    networkProject: HOST_PROJECT,
+    async play(stage) {
+      await stage.serve('web', { annotations: { ...INTERNAL, ...RBS }, ...LOCAL });
+      await deleteWithFirewallsRefused(stage);
+    },
+  },
+  {
+    name: 'a teardown goes on when the finalizer that outranked l4-rbs comes off',
+    networkProject: HOST_PROJECT,
+    async play(stage) {
+      await stage.serve('web', LOCAL);
+      await stage.team.annotate('web', RBS);
+      await deleteWithFirewallsRefused(stage);
+    },
+  },
+  {
     name: 'a Service that ingress-gce takes up is left alone, and says so',
     async play(stage) {
       const { team, user } = stage;
@@ -301,8 +367,11 @@ export const gceEdgeCases: GceScenario[] = [
       const service = await team.create('web');
       await eventually(() => team.record(service), PATIENCE);
       await team.patch('web', { metadata: { finalizers: [finalizer] } });
-      const description = JSON.stringify({ 'networking.gke.io/service-name': `${team.namespace}/web` });
-      for (const collection of ['addresses', 'forwardingRules']) {
+      for (const [collection, domain] of [
+        ['addresses', 'kubernetes.io'],
+        ['forwardingRules', 'networking.gke.io'],
+      ]) {
+        const description = JSON.stringify({ [`${domain}/service-name`]: `${team.namespace}/web` });
         await stage.judge.want(
           user.insert(`${REGIONAL}/${collection}`, { name: balancerName(service), description }),
         );
@@ -313,7 +382,7 @@ export const gceEdgeCases: GceScenario[] = [
         PATIENCE,
       );
 
-      // Once the finalizer is off, only the descriptions tell whose they are.
+      // Once the finalizer is off, only the forwarding rule's description tells whose they are.
       await eventually(async () => !(await team.record(service)), PATIENCE);
       await team.removeFinalizer('web', finalizer);
       await stage.recorded(service, user.all(), 'borrowed');

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
+import { doctor } from '../cli/doctor.js';
 import { testsWithMooring } from '../guard/support.js';
 import { expectEventually } from '../lab/expect.js';
 import { eventually } from '../lab/wait.js';
@@ -31,6 +32,15 @@ test('exports what the alerts, the dashboard and the manual name, and stays read
   await reaches('mooring_held_services', [0]);
   expect((await values('mooring_leader')).sort()).toEqual([0, 1]);
 
+  const lookalike = await user.createFloatingIp({ description: address.description });
+  await reaches('mooring_unproven_resources{reason="AmbiguousClusterName"}', [1]);
+  const whileUnproven = await scrape();
+  expect((await doctor(stage.plane)).proofs).toMatch(
+    `/web behind: AmbiguousClusterName (floating IP ${lookalike.floating_ip_address} `,
+  );
+  await user.floatingIps.delete(lookalike.id);
+  await reaches('mooring_unproven_resources{reason="AmbiguousClusterName"}', []);
+
   const description = `Floating IP for Kubernetes external service ${team.namespace}/gone from cluster prod`;
   for (let minutes = 0; minutes < 8; minutes++) {
     const leaked = await user.createFloatingIp({ description });
@@ -53,7 +63,7 @@ test('exports what the alerts, the dashboard and the manual name, and stays read
   await team.gone('web');
   await reaches('mooring_deletions_total{kind="floating IP"}', [1]);
 
-  const exported = whileHeld + (await scrape());
+  const exported = whileUnproven + whileHeld + (await scrape());
   const wanted = [
     'charts/mooring/files/alerts.yaml',
     'charts/mooring/files/dashboard.json',
