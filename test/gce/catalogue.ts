@@ -385,7 +385,8 @@ export const gceEdgeCases: GceScenario[] = [
       // Once the finalizer is off, only the forwarding rule's description tells whose they are.
       await eventually(async () => !(await team.record(service)), PATIENCE);
       await team.removeFinalizer('web', finalizer);
-      await stage.recorded(service, user.all(), 'borrowed');
+      await stage.recorded(service, stage.rows(/forwardingRules/), 'borrowed');
+      await stage.recorded(service, stage.rows(/addresses/), 'shared');
       await team.delete('web');
     },
   },

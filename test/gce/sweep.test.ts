@@ -126,5 +126,6 @@ test("a sibling's load balancer stays for its pool's instances, though it shares
   balancer(simulator, nameOf(1), 'ours');
   const { check, parts } = balancer(simulator, nameOf(2), 'a-siblings-node');
   const verdict = await sweepLeaving(simulator, [check, ...parts]);
-  expect(parts.map(verdict)).toEqual(['unproven', 'unproven', 'unproven']);
+  // The pool and the firewall rule stay for the forwarding rule's sake.
+  expect(parts.map(verdict)).toEqual(['shared', 'unproven', 'shared']);
 });

@@ -77,6 +77,10 @@ test('exports what the alerts, the dashboard and the manual name, and stays read
   expect(audits[0]).toMatchObject({
     id: address.id,
     reason: 'ControllerMarks',
-    evidence: { recorded: 'ControllerMarks' },
+    evidence: {
+      wasOurs: true,
+      usedBy: [],
+      tags: expect.arrayContaining([expect.stringMatching(/^mooring-svc-/)]),
+    },
   });
 });
