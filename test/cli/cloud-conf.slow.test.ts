@@ -36,16 +36,10 @@ test(
 test('with load balancers switched off, Mooring lets go, stamps nothing and deletes nothing', async (stage) => {
   const { team, judge } = stage;
   const { service } = await stage.serve('web');
-  const stuck = stage.gateway.inject({ method: 'DELETE' }, { kind: 'status', status: 403 });
-  await stage.serve('leaving');
   await judge.wantAllThatExists();
   await stage.killController();
-  await stage.deleteUnattended('leaving');
-  await team.condition('leaving', 'CloudRefused');
 
   await restartWith(stage, SWITCHED_OFF);
-  await team.gone('leaving');
-  stuck.remove();
   await stage.recordEnded(service);
   expect(await team.isHeld('web')).toBe(false);
   const { metadata } = await team.create('new');
@@ -56,6 +50,19 @@ test('with load balancers switched off, Mooring lets go, stamps nothing and dele
   expect(Object.values(checks).filter((line) => line.startsWith('failed'))).toEqual([]);
   await stage.deleteUnattended('web');
   await team.delete('new');
+});
+
+test('switching load balancers off also ends a teardown that has begun', async (stage) => {
+  const refusal = stage.gateway.inject({ method: 'DELETE' }, { kind: 'status', status: 403 });
+  await stage.serve('web');
+  await stage.judge.wantAllThatExists();
+  await stage.killController();
+  await stage.deleteUnattended('web');
+  await stage.team.condition('web', 'CloudRefused');
+
+  await restartWith(stage, SWITCHED_OFF);
+  await stage.team.gone('web');
+  refusal.remove();
 });
 
 test(
