@@ -3,6 +3,7 @@ import { ANNOTATIONS } from '../lab/occm/index.js';
 import { isWrite } from '../lab/openstack/index.js';
 import { expectEventually } from '../lab/expect.js';
 import { eventually } from '../lab/wait.js';
+import { resyncs } from '../scenarios/harness/checks.js';
 import { FINALIZER, PATIENCE, RECORDS, SKIP_WAIT } from '../scenarios/harness/cluster.js';
 import { lookAlikes } from '../scenarios/harness/marks.js';
 import type { Stage } from '../scenarios/harness/stage.js';
@@ -12,14 +13,6 @@ const test = testsWithMooring();
 
 const finalizersOf = async ({ team }: Stage, name = 'web') =>
   (await team.get(name))?.metadata.finalizers ?? [];
-
-/** Waits until the cloud has been listed this many more times. */
-async function resyncs({ gateway }: Stage, count: number) {
-  const listings = () =>
-    gateway.calls.filter(({ path, query }) => path.endsWith('/security-groups') && !query.has('name')).length;
-  const target = listings() + count;
-  await eventually(() => listings() >= target, PATIENCE);
-}
 
 test('tags what a Service owns, then watches it by listing alone and writes nothing', async (stage) => {
   const { team, user, gateway } = stage;

@@ -1,6 +1,6 @@
 import { ANNOTATIONS } from '../lab/occm/index.js';
 import { eventually } from '../lab/wait.js';
-import { startApiProxy } from '../scenarios/harness/api-proxy.js';
+import { behindApiProxy } from '../scenarios/harness/api-proxy.js';
 import { PATIENCE } from '../scenarios/harness/cluster.js';
 import type { Stage } from '../scenarios/harness/stage.js';
 import { testsWithMooring } from './support.js';
@@ -9,18 +9,14 @@ const test = testsWithMooring({ values: { resync: '300ms' } });
 
 /** Brings a teardown to the brink of deleting the address, and then lets the guard's watch of Services go silent. */
 async function onTheBrink(stage: Stage) {
-  const { gateway, mooring } = stage;
-  const [replica] = mooring!.replicas;
+  const { gateway } = stage;
   const { promise: thawed, resolve: thaw } = deferred();
   let state = 'open';
-  const proxy = await startApiProxy(stage.plane, async (moment, { path }) => {
+  await behindApiProxy(stage, async (moment, { path }) => {
     if (state === 'open' || moment !== 'before' || path !== '/api/v1/services') return undefined;
     state = 'silent';
     return thawed;
   });
-  stage.afterwards(() => replica.stop().then(() => ((replica.options.apiServer = undefined), proxy.stop())));
-  replica.options.apiServer = proxy.url;
-  await replica.restart();
 
   const { address } = await stage.serve('web');
   await stage.killController();

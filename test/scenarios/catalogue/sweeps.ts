@@ -14,8 +14,7 @@ import { DELETE, DELETE_UNTAGGED, markedAddress, markedBalancer, Operator } from
 import { addressOf, allRecords, PATIENCE } from '../harness/cluster.js';
 import type { Scenario } from '../harness/scenario.js';
 import type { Stage } from '../harness/stage.js';
-
-const operatorOf = (stage: Stage) => new Operator(stage.plane, stage.gateway);
+import { operatorOf } from '../harness/sweep.js';
 
 const recordsEnded = (stage: Stage, staying = 0) =>
   expectEventually(async () => expect(await allRecords(stage.plane)).toHaveLength(staying), PATIENCE);

@@ -5,6 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import type { ControlPlane } from '../../lab/kube/index.js';
+import type { Stage } from './stage.js';
 
 export type Moment = 'before' | 'after';
 
@@ -16,6 +17,9 @@ export async function startApiProxy(plane: ControlPlane, hook: ApiHook) {
   const [cert, key] = ['crt', 'key'].map((end) => readFileSync(join(plane.directory, `apiserver.${end}`)));
   const agent = new Agent({ ca: cert, keepAlive: true });
 
+  const watches = new Set<{ path: string; reply: IncomingMessage; response: ServerResponse }>();
+  let stalledPath: string | undefined;
+
   async function relay(incoming: IncomingMessage, response: ServerResponse) {
     const { method = 'GET', url = '/', headers } = incoming;
     const call = { method, path: url.replace(/\?.*/, '') };
@@ -26,7 +30,13 @@ export async function startApiProxy(plane: ControlPlane, hook: ApiHook) {
     if ((await hook('after', call)) === 'drop')
       return void [reply, response].forEach((each) => each.destroy());
     response.writeHead(reply.statusCode!, reply.headers).flushHeaders();
-    pipeline(reply, response, () => undefined);
+    if (!/[?&]watch=/.test(url)) return void pipeline(reply, response, () => undefined);
+    const watch = { path: call.path, reply, response };
+    watches.add(watch);
+    const unlessStalled = async function* (events: AsyncIterable<Buffer>) {
+      for await (const chunk of events) if (call.path !== stalledPath) yield chunk;
+    };
+    pipeline(reply, unlessStalled, response, () => watches.delete(watch));
   }
 
   const server = createServer({ cert, key }, (incoming, response) => {
@@ -35,9 +45,33 @@ export async function startApiProxy(plane: ControlPlane, hook: ApiHook) {
   await new Promise<void>((resolve) => server.listen(0, '127.0.0.1', resolve));
   return {
     url: `https://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    /** Its watches open and end on time and bring nothing, as from a stalled watch cache. Returns what mends it. */
+    stallWatches(path: string) {
+      stalledPath = path;
+      return () => {
+        // Cut, so that their clients ask again for what they have missed.
+        for (const watch of watches)
+          if (watch.path === path) [watch.reply, watch.response].forEach((each) => each.destroy());
+        stalledPath = undefined;
+      };
+    },
     stop() {
       server.close().closeAllConnections();
       agent.destroy();
     },
   };
+}
+
+/** Restarts Mooring behind a proxy, until the scenario ends. */
+export async function behindApiProxy(stage: Stage, hook: ApiHook = async () => undefined) {
+  const [replica] = stage.mooring!.replicas;
+  const proxy = await startApiProxy(stage.plane, hook);
+  stage.afterwards(async () => {
+    await replica.stop();
+    replica.options.apiServer = undefined;
+    proxy.stop();
+  });
+  replica.options.apiServer = proxy.url;
+  await replica.restart();
+  return proxy;
 }

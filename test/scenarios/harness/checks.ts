@@ -1,7 +1,6 @@
 /** What stories wait for and assert about Mooring. Each does nothing when the controller runs alone. */
 import { expect } from 'vitest';
 import { isWrite } from '../../lab/openstack/index.js';
-import { ANNOTATIONS } from '../../lab/occm/index.js';
 import { expectEventually } from '../../lab/expect.js';
 import { eventually } from '../../lab/wait.js';
 import { conditionOf, PATIENCE, type Service } from './cluster.js';
@@ -14,8 +13,23 @@ export async function expectVerdict(
   service: Service,
   resource: { id: string },
   verdict: string,
+  reason?: string,
 ) {
-  if (stage.mooring) await stage.team.verdict(service, resource, verdict);
+  if (!stage.mooring) return;
+  const entry = await stage.team.verdict(service, resource, verdict);
+  if (reason) expect(entry).toMatchObject({ reason });
+}
+
+export async function expectWarning({ mooring, team }: Stage, name: string, reason: string, text = '') {
+  if (mooring) expect(await team.event(name, reason, 'Warning')).toContain(text);
+}
+
+/** Waits until Mooring has listed the cloud this many more times. */
+export async function resyncs({ mooring, gateway }: Stage, count: number) {
+  const listings = () =>
+    gateway.calls.filter(({ path, query }) => path.endsWith('/security-groups') && !query.has('name')).length;
+  const target = listings() + count;
+  if (mooring) await eventually(() => listings() >= target, PATIENCE);
 }
 
 /** Waits until the Service's condition says what its deletion waits for, and why. */
@@ -42,14 +56,13 @@ export function expectNoWrites({ gateway }: Stage, resources: readonly { id: str
   expect(described, `Mooring's writes: ${described.join(', ')}`).toEqual([]);
 }
 
-/** Waits until a live Service's address, port and group all bear Mooring's two tags. A kept address gets none. */
+/** Waits until a live Service's address, port and group all bear Mooring's two tags. */
 export async function tagged({ mooring, cloud }: Stage, { service }: { service: Service }) {
   if (!mooring) return;
   const fipTag = service.metadata.annotations!['mooring.internal/fip-tag'];
   await eventually(async () => {
     const { floatingIps, ports, securityGroups } = await cloud.inventory();
-    const isKept = service.metadata.annotations![ANNOTATIONS.keepFloatingIp] === 'true';
-    return [...(isKept ? [] : [floatingIps]), ports, securityGroups].every((kind) =>
+    return [floatingIps, ports, securityGroups].every((kind) =>
       kind.some(
         ({ tags }) => tags.includes(fipTag) && tags.some((tag) => tag.startsWith('mooring-cluster-')),
       ),

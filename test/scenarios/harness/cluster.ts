@@ -20,7 +20,7 @@ export type Service = KubeObject & Pick<V1Service, 'spec' | 'status'>;
 export interface LoadBalancerRecord extends KubeObject {
   spec: {
     fipTag: string;
-    service: { namespace: string; name: string };
+    service: { namespace: string; name: string; createdAt: string };
     wishes: { keepAddress: boolean };
     teardown?: { cause: string };
   };
@@ -28,7 +28,14 @@ export interface LoadBalancerRecord extends KubeObject {
     phase: string;
     reason: string;
     message: string;
-    resources: { kind: string; id: string; verdict: string; reason: string; gone?: boolean }[];
+    resources: {
+      kind: string;
+      id: string;
+      verdict: string;
+      reason: string;
+      message: string;
+      gone?: boolean;
+    }[];
   };
 }
 
@@ -131,8 +138,8 @@ export class Team {
   }
 
   /** Waits for an Event of this reason about the Service, and gives its message. */
-  async event(name: string, reason: string) {
-    const query = `fieldSelector=involvedObject.name=${name},reason=${reason}`;
+  async event(name: string, reason: string, type?: 'Normal' | 'Warning') {
+    const query = `fieldSelector=involvedObject.name=${name},reason=${reason}${type ? `,type=${type}` : ''}`;
     const path = `/api/v1/namespaces/${this.namespace}/events?${query}`;
     const event = await eventually(
       async () => (await this.plane.api.list<{ message: string }>(path)).at(-1),

@@ -28,6 +28,8 @@ export interface Setting {
   prepareSibling(clusterName: string, hasMooring: boolean): Promise<Setting>;
 }
 
+export type Served = Awaited<ReturnType<Stage['provided']>>;
+
 /** One playing of a scenario: an empty cloud, a new namespace, and a controller that starts when first needed. */
 export class Stage {
   readonly judge: Judge;
@@ -202,6 +204,14 @@ export class Stage {
   async deleteUnattended(name: string) {
     await this.team.removeFinalizer(name);
     await this.team.delete(name);
+  }
+
+  /** Deletes these Services with the controller dead, and waits until their records have ended. */
+  async abandon(...served: { service: Service }[]) {
+    await this.killController();
+    for (const { service } of served) await this.deleteUnattended(service.metadata.name);
+    for (const { service } of served) await this.team.gone(service.metadata.name);
+    for (const { service } of served) await this.recordEnded(service);
   }
 
   /** The controller comes back once Mooring has let these Services go, so it cannot get there first. */

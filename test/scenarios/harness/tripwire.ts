@@ -1,6 +1,6 @@
 import type { Replica } from '../../lab/kube/index.js';
 import { isWrite } from '../../lab/openstack/index.js';
-import { startApiProxy, type Moment } from './api-proxy.js';
+import { behindApiProxy, type Moment } from './api-proxy.js';
 import type { Stage } from './stage.js';
 
 /** The `nth` write of this description in one teardown, counted from 1. */
@@ -34,18 +34,11 @@ export class Tripwire {
     for (const moment of ['before', 'after'] as const) {
       stage.gateway[moment](isWrite, (call) => tripwire.meet(moment, describe(call)));
     }
-    const proxy = await startApiProxy(stage.plane, async (moment, call) =>
+    await behindApiProxy(stage, async (moment, call) =>
       call.method !== 'GET' && TEARDOWN_PATHS.test(call.path)
         ? tripwire.meet(moment, describe(call))
         : undefined,
     );
-    stage.afterwards(async () => {
-      await replica.stop();
-      replica.options.apiServer = undefined;
-      proxy.stop();
-    });
-    replica.options.apiServer = proxy.url;
-    await replica.restart();
     return tripwire;
   }
 
