@@ -19,6 +19,8 @@ export const HELMS = ['helm', 'helm4'] as const;
 export type Values = Record<string, unknown>;
 
 export interface ReleaseOptions extends ReplicaOptions {
+  /** An earlier release's chart to install, to go with its `program`. */
+  chart?: string;
   /** The text of cloud.conf, or every file of the `cloud-config` Secret. */
   cloudConfig: string | Files;
   /** Must include `clusterName`. */
@@ -61,7 +63,7 @@ export class Release {
       await release.setCloudConfig(options.cloudConfig);
       // The lab listens on the Service's own port, and 443 would need root.
       const port = `--set=service.port=${await freePort()}`;
-      release.notes = await release.helm(['install', RELEASE_NAME, CHART, port], options.values);
+      release.notes = await release.helm(['install', RELEASE_NAME, options.chart ?? CHART, port], options.values);
       await release.rollOut(options.start);
       return release;
     } catch (error) {

@@ -46,6 +46,7 @@ export interface Port extends NeutronResource {
 
 export interface SecurityGroup extends NeutronResource {
   name: string;
+  security_group_rules: { direction: string }[];
 }
 
 export type ProvisioningStatus = 'ACTIVE' | 'ERROR' | 'PENDING_CREATE' | 'PENDING_UPDATE' | 'PENDING_DELETE';
