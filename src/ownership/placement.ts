@@ -46,14 +46,15 @@ export class Network {
     }
 
     const onNodes = backends.filter((backend) => this.isNode(backend));
-    const stranger = backends.find(
-      (backend) => !onNodes.includes(backend) && this.isStranger(backend, onNodes),
-    );
+    // Another cluster's servers can have the same addresses as the Nodes, on a subnet of its own.
+    const lookAlikes = onNodes.filter(({ server, subnet }) => !server && this.isOtherSubnet(subnet));
+    const isTied = lookAlikes.length < onNodes.length;
+    const stranger =
+      backends.find((backend) => !onNodes.includes(backend) && this.isStranger(backend, onNodes)) ??
+      (isTied ? lookAlikes[0] : undefined);
     const serves =
       stranger && `it serves ${stranger.address ?? stranger.server ?? ''}, which is no Node of this cluster`;
-    if (onNodes.some(({ server, subnet }) => server !== undefined || !this.isOtherSubnet(subnet))) {
-      return { tie: 'nodes', addedTo: serves };
-    }
+    if (isTied) return { tie: 'nodes', addedTo: serves };
     if (serves) return { elsewhere: serves };
 
     const [subnet] = [...onNodes.flatMap((backend) => backend.subnet ?? []), ...subnets];

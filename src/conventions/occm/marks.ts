@@ -73,6 +73,9 @@ export function addressMark({ description }: Resource): Mark | undefined {
   return readMark(ADDRESS, description) ?? { ...LEGACY_DESCRIPTION.exec(description)?.groups };
 }
 
+/** Early releases misspelt the first word. */
+export const isGroupDescription = (text: string): boolean => /^Securi?ty Group for /.test(text);
+
 /** Undefined unless the name is the controller's, and agrees with the description. */
 export function groupMark({ name, description }: Resource): Mark | undefined {
   const uid = /^lb-sg-([0-9a-f-]{36})-/.exec(name)?.[1];

@@ -3,7 +3,7 @@ import { PORT, SECURITY_GROUP } from '../../clouds/openstack/kinds.js';
 import type { Unit } from '../../ownership/unit.js';
 import { Multimap } from '../../support/multimap.js';
 import { indexBy, NOT_THE_CONTROLLERS } from '../convention.js';
-import { groupMark, madeFor, namesIn } from './marks.js';
+import { groupMark, isGroupDescription, madeFor, namesIn } from './marks.js';
 
 /** A group is a unit of its own: it opens one Service's node ports, and goes with it even if the load balancer stays. */
 export function groupUnits(resources: readonly Resource[], balancers: readonly Unit[]): Unit[] {
@@ -19,8 +19,10 @@ export function groupUnits(resources: readonly Resource[], balancers: readonly U
     const mark = groupMark(resource);
     if (!mark) return { parts: [{ resource, role: 'core', brought: NOT_THE_CONTROLLERS }] };
     const replacedFor = groupsFor(mark.service).flatMap((group) => groupMark(group)?.uidName ?? []);
+    const isRedescribed = resource.description !== '' && !isGroupDescription(resource.description);
+    const taken = isRedescribed ? 'it has a new description' : undefined;
     return {
-      parts: [{ resource, role: 'core', mark, replacedFor }],
+      parts: [{ resource, role: 'core', mark, replacedFor, taken }],
       // Old releases put the group on the VIP port, and not on the Nodes' ports.
       backends: portsWith(resource.id)
         .filter((port) => !madeFor(port))
