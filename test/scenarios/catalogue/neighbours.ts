@@ -28,9 +28,11 @@ const besideSibling =
   };
 
 async function leaveToSharer(stage: Stage, sibling: Stage) {
-  const { balancer } = await stage.serve('web');
+  const { balancer, listeners } = await stage.serve('web');
   const { all } = await sibling.serve('api', { annotations: { [ANNOTATIONS.id]: balancer.id }, port: 81 });
-  const stopWanting = await stage.judge.want(...all);
+  // Once it bears another cluster's name, nothing shows that the first Service's listener is not in use there.
+  const renamed = sibling.clusterName === stage.clusterName ? [] : listeners;
+  const stopWanting = await stage.judge.want(...all, ...renamed);
   await stage.deleteDuringOutage('web');
   await stage.team.gone('web');
   return stopWanting;

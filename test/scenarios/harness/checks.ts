@@ -51,7 +51,7 @@ export async function expectKeepTag({ mooring, user }: Stage, { id }: { id: stri
 /** Not even a tag, and not even an attempt. `since` is a position in the gateway's log. */
 export function expectNoWrites({ gateway }: Stage, resources: readonly { id: string }[], since = 0) {
   const writes = gateway.calls.slice(since).filter(isWrite);
-  const touching = writes.filter(({ path }) => resources.some(({ id }) => path.includes(id)));
+  const touching = writes.filter(({ path }) => resources.some(({ id }) => path.includes(`/${id}`)));
   const described = touching.map(({ method, path }) => `${method} ${path}`);
   expect(described, `Mooring's writes: ${described.join(', ')}`).toEqual([]);
 }
