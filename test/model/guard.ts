@@ -1,21 +1,32 @@
 /** Runs the guard's real decisions on the model's values, with faults and crashes between its writes. */
-import { searchValues, type CloudReader } from '../../src/clouds/cloud.js';
+import { chK8sLbaas } from '../../src/conventions/ch-k8s-lbaas.js';
+import type { ServiceConvention } from '../../src/conventions/convention.js';
+import { gce } from '../../src/conventions/gce/index.js';
 import { occm } from '../../src/conventions/occm/index.js';
 import { conclude } from '../../src/guard/conclusion.js';
 import type { Effect } from '../../src/guard/effects.js';
 import { gather, type WatchedCluster } from '../../src/guard/gather.js';
-import { Nodes } from '../../src/kube/node.js';
-import { recordKeys, serviceKeys } from '../../src/record/references.js';
 import type { Attempt } from '../../src/guard/progress.js';
-import { RecordBodySchema, type LoadBalancerRecord } from '../../src/record/record.js';
 import { planRegistration } from '../../src/guard/registration.js';
 import { nextSteps, type Step } from '../../src/guard/steps.js';
 import { survey } from '../../src/guard/survey.js';
+import { Nodes, NodeSchema } from '../../src/kube/node.js';
+import { ServiceSchema } from '../../src/kube/service.js';
+import { RecordBodySchema, type LoadBalancerRecord } from '../../src/record/record.js';
+import { recordKeys, serviceKeys } from '../../src/record/references.js';
 import { settings } from '../unit/support/builders.js';
-import { whyWanted } from './oracle.js';
-import { PROJECT, type Thing, type World } from './world.js';
+import { nodeManifest, serviceManifest, sessionOf, type Access } from './visible.js';
+import type { Node, Service, World } from './world.js';
 
-export const SETTINGS = settings({ controllerGrace: 20_000, settle: 600_000 });
+export const GRACE = 20_000;
+export const SETTLE = 600_000;
+
+export const CONVENTIONS = {
+  occm: () => occm,
+  gce: () => gce({ region: 'one', isOnSharedVpc: false }),
+  'ch-k8s-lbaas': ({ home }: World) => chK8sLbaas({ exclusiveSubnets: [home.subnet], cleanupPeriod: 0 }),
+};
+export type ConventionName = keyof typeof CONVENTIONS;
 
 export interface Trouble {
   /** The guard dies once it has made this many writes. */
@@ -29,54 +40,93 @@ export interface Trouble {
 
 class Crash extends Error {}
 
+/** The model never changes a Service or a record in place, so what is worked out from one stays true. */
+function once<Key extends object, Value>(compute: (key: Key) => Value) {
+  const known = new WeakMap<Key, Value>();
+  return (key: Key) => known.get(key) ?? known.set(key, compute(key)).get(key)!;
+}
+
+export const parseService = (manifest: object) => ServiceSchema.parse(manifest);
+const parsed = once((service: Service) => parseService(serviceManifest(service)));
+const parsedNode = once((node: Node) => NodeSchema.parse(nodeManifest(node)));
+const keysOfService = once((service: Service) => serviceKeys(parsed(service)));
+const keysOfRecord = once(recordKeys);
+
 export class Guard {
-  deletions = 0;
+  /** The latest ruling on each resource, by the record of a Service that is leaving. */
+  readonly rulings = new Map<string, { verdict: string; reason: string; message: string }>();
   private writesLeft = Infinity;
   private readonly view: WatchedCluster;
+  private readonly convention: ServiceConvention;
+  private readonly records: Map<string, LoadBalancerRecord>;
 
-  constructor(private readonly world: World) {
-    const { services, finals, records } = world;
+  constructor(
+    private readonly world: World,
+    private readonly access: Access,
+    convention: ConventionName = 'occm',
+  ) {
+    const { finals, home } = world;
+    const records = (this.records = world.records as Map<string, LoadBalancerRecord>);
+    this.convention = CONVENTIONS[convention](world);
+    const read = (service: Service | undefined) => service && parsed(service);
     this.view = {
-      service: (uid) => services.get(uid),
-      final: (uid) => finals.get(uid),
+      service: (uid) => read(home.services.get(uid)),
+      final: (uid) => read(finals.get(uid)),
       record: (uid) => records.get(uid),
       watchingSince: () => world.lastBlindAt,
-      nodes: () => new Nodes([]),
+      nodes: () => new Nodes(home.nodes.map(parsedNode)),
       clockOffset: () => 0,
       objectsMentioning: () => [],
       find: (key) =>
         [
-          ...[...services.values(), ...finals.values()].filter((each) => serviceKeys(each).includes(key)),
-          ...[...records.values()].filter((record) => recordKeys(record).includes(key)),
+          ...[...home.services.values(), ...finals.values()].filter((each) =>
+            keysOfService(each).includes(key),
+          ),
+          ...[...records.values()].filter((record) => keysOfRecord(record).includes(key)),
         ].map(({ uid }) => uid),
     };
   }
 
   keys() {
-    const { services, finals, records } = this.world;
-    return [...new Set([...services.keys(), ...finals.keys(), ...records.keys()])];
+    const { home, finals, records } = this.world;
+    return [...new Set([...home.services.keys(), ...finals.keys(), ...records.keys()])];
   }
 
-  stop() {
-    const { world } = this;
-    world.isGuardUp = false;
-    world.lastBlindAt = world.now;
-    for (const uid of world.finals.keys()) world.unseen.add(uid);
-    world.finals.clear();
+  record(uid: string) {
+    return this.records.get(uid);
+  }
+
+  /** The teardowns that have neither ended nor been left to a person. */
+  unfinished() {
+    return [...this.records.values()]
+      .filter(
+        ({ uid, spec, status }) =>
+          (spec.teardown || !this.view.service(uid)) && status.phase !== 'Unverified',
+      )
+      .map(({ status }) => `${status.phase}, ${status.reason}: ${status.message}`);
+  }
+
+  async round() {
+    for (const uid of this.keys()) await this.pass(uid);
   }
 
   async pass(uid: string, trouble: Trouble = {}) {
-    if (!this.world.isGuardUp) return;
+    const { world } = this;
+    if (!world.isGuardUp) return;
     this.writesLeft = trouble.crashAfter ?? Infinity;
     try {
       this.apply(uid, this.registration(uid));
-      this.world.finals.delete(uid);
+      world.finals.delete(uid);
       await this.reconcile(uid, trouble);
     } catch (error) {
       if (!(error instanceof Crash)) throw error;
-      this.stop();
-      this.world.isGuardUp = true;
+      world.stopGuard();
+      world.isGuardUp = true;
     }
+  }
+
+  private get settings() {
+    return settings({ clusterId: this.world.home.id, controllerGrace: GRACE, settle: SETTLE });
   }
 
   private registration(uid: string) {
@@ -86,8 +136,8 @@ export class Guard {
       service: view.service(uid),
       final: view.final(uid),
       stored: view.record(uid),
-      conventions: [occm],
-      settings: SETTINGS,
+      conventions: [this.convention],
+      settings: this.settings,
       now: world.now,
       isTagTaken: (tag) => view.find(tag).length > 0,
       newServiceTag: () => `mooring-svc-${String(world.next()).padStart(20, '0')}`,
@@ -95,85 +145,71 @@ export class Guard {
   }
 
   private async reconcile(uid: string, trouble: Trouble) {
-    const { world, view } = this;
+    const { world, view, convention, settings } = this;
     const record = view.record(uid);
     if (!record) return;
+    const session = this.session(trouble);
     const target = {
       record,
       cluster: view,
-      convention: occm,
-      clusterNames: { current: world.clusterName, former: [] },
+      convention,
+      clusterNames: { current: world.home.name, former: [] },
     };
-    const look = await gather(this.reader(trouble), target);
+    const look = await gather(session, target);
     trouble.meanwhile?.();
     if (this.registration(uid).some(({ type }) => type === 'saveRecord')) return;
 
-    const judged = survey({ ...target, settings: SETTINGS, now: world.now }, look);
+    const judged = survey({ ...target, settings, now: world.now }, look);
+    if (record.spec.teardown)
+      for (const finding of judged.findings) this.rulings.set(finding.resource.id, finding);
     const steps = nextSteps(judged);
     let setback: Attempt['setback'];
-    for (const step of steps) setback ??= this.take(step, trouble);
+    for (const step of steps) setback ??= await this.take(step, session, trouble);
     this.apply(uid, conclude(judged, { steps, setback }).effects);
   }
 
-  private reader({ fault, read = 0 }: Trouble): CloudReader {
-    const project = fault === "another project's login" ? 'other' : PROJECT;
+  private session({ fault, read = 0 }: Trouble) {
     let reads = 0;
-    const select = async (test: (thing: Thing) => boolean) => {
-      if (fault === 'a read fails' && reads++ === read) throw new Error('503');
-      const visible = [...this.world.things.values()].filter(
-        (thing) => thing.project === project && test(thing),
-      );
-      return visible.map((thing) => ({ ...thing, tags: [...thing.tags], madeFor: undefined }));
-    };
-    return {
-      scope: { project, region: 'one' },
-      withBackends: async (resource) => resource,
-      clockOffset: () => 0,
-      get: async (kind, id) => (await select((thing) => thing.kind === kind && thing.id === id))[0],
-      search: ({ kind, field, value }) =>
-        select((thing) => thing.kind === kind && searchValues(thing, field).includes(value)),
-    };
+    return sessionOf(this.world, {
+      ...this.access,
+      project: fault === "another project's login" ? 'other' : undefined,
+      onRead: () => {
+        if (fault === 'a read fails' && reads++ === read) throw new Error('503');
+      },
+    });
   }
 
-  private take(step: Step, { fault }: Trouble): Attempt['setback'] {
-    const { world } = this;
+  private async take(
+    step: Step,
+    session: ReturnType<typeof sessionOf>,
+    { fault }: Trouble,
+  ): Promise<Attempt['setback']> {
     this.spendWrite();
     if (step.type === 'remember') return void this.save(step.record);
     if (step.type === 'handOver') return void this.save(step.heir);
     if (fault === 'writes fail') return { why: '503', isFailure: true };
+    if (step.type !== 'delete') return void (await session[step.type](step.resource, step.tag));
 
-    const read = step.type === 'delete' ? step.finding.resource : step.resource;
-    const thing = world.things.get(read.id);
-    if (!thing) return undefined;
-    if (step.type !== 'delete') {
-      if (!thing.madeFor)
-        throw new Error(`tagged ${thing.kind} ${thing.id}, which the controller did not make`);
-      const others = thing.tags.filter((tag) => tag !== step.tag);
-      return void world.edit(thing, { tags: step.type === 'addTag' ? [...others, step.tag] : others });
-    }
-    if (thing.busy || thing.revision !== read.revision) return { why: 'changed', isFailure: false };
-    const why = whyWanted(world, thing);
-    if (why) throw new Error(`deleted ${thing.kind} ${thing.id}, although ${why}`);
-    const isRecorded = [...world.records.values()].some(({ status }) =>
-      status.resources.some(({ id }) => id === thing.id),
+    const { resource } = step.finding;
+    const isRecorded = [...this.records.values()].some(({ status }) =>
+      status.resources.some(({ id }) => id === resource.id),
     );
-    if (!isRecorded) throw new Error(`deleted ${thing.kind} ${thing.id} before recording it`);
-    this.deletions++;
-    world.delete(thing);
-    return undefined;
+    if (!isRecorded) throw new Error(`deleted ${resource.kind} ${resource.id} before recording it`);
+    const deletion = await session.delete(resource);
+    return deletion.outcome === 'later' ? { why: deletion.why, isFailure: false } : undefined;
   }
 
   private apply(uid: string, effects: Effect[]) {
-    const { world } = this;
+    const { home } = this.world;
     for (const effect of effects) {
       if (effect.type === 'announce') continue;
       this.spendWrite();
       if (effect.type === 'saveRecord') this.save(effect.record);
-      else if (effect.type === 'endRecord') world.records.delete(effect.record.uid);
-      else if (effect.type === 'setCondition') world.change(uid, () => ({ condition: effect.condition }));
+      else if (effect.type === 'endRecord') this.records.delete(effect.record.uid);
+      else if (effect.type === 'setCondition') home.change(uid, () => ({ condition: effect.condition }));
       else {
-        world.change(uid, ({ annotations }) => ({
-          finalizers: effect.change.finalizers,
+        home.change(uid, ({ annotations }) => ({
+          finalizers: [...effect.change.finalizers],
           annotations: Object.fromEntries(
             Object.entries({ ...annotations, ...effect.change.annotations }).filter(
               (entry): entry is [string, string] => entry[1] !== null,
@@ -186,15 +222,12 @@ export class Guard {
 
   /** Through JSON and the strict schema, as after a restart. */
   private save(record: LoadBalancerRecord) {
-    const missed = record.status.resources.find(({ id, gone }) => gone && this.world.things.has(id));
+    const { world } = this;
+    const missed = record.status.resources.find(({ id, gone }) => gone && world.things.has(id));
     if (missed) throw new Error(`took ${missed.kind} ${missed.id} for gone`);
     const body = RecordBodySchema.parse(JSON.parse(JSON.stringify(record)));
-    this.world.records.set(record.uid, {
-      ...body,
-      uid: record.uid,
-      resourceVersion: String(this.world.next()),
-    });
-    this.world.everRecorded.add(record.uid);
+    this.records.set(record.uid, { ...body, uid: record.uid, resourceVersion: String(world.next()) });
+    world.lives.get(record.uid)!.isRecorded = true;
   }
 
   private spendWrite() {

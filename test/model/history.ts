@@ -1,239 +1,122 @@
 import fc from 'fast-check';
-import { BALANCER_ID, FINALIZER, KEEP, service, SKIP_WAIT } from '../unit/support/builders.js';
-import { balancerFor, Controller } from './controller.js';
-import { Guard, SETTINGS } from './guard.js';
-import { VM_PORT, whyExcused } from './oracle.js';
-import { keeps, World } from './world.js';
+import { EDIT_NAMES } from './edits.js';
 
-const NAMES = ['a', 'b', 'c'] as const;
+export const NAMES = ['a', 'b', 'c'] as const;
 const name = fc.constantFrom(...NAMES);
-const upTo = (max: number) => fc.integer({ min: 0, max });
-const sometimes = <T>(value: fc.Arbitrary<T>) =>
-  fc.oneof({ weight: 3, arbitrary: fc.constant(undefined) }, value);
-const event = <const Type extends string, Fields>(
+export const upTo = (max: number) => fc.integer({ min: 0, max });
+const weighted = <T>(weight: number, arbitrary: fc.Arbitrary<T>) => ({ weight, arbitrary });
+const sometimes = <T>(value: fc.Arbitrary<T>) => fc.oneof(weighted(3, fc.constant(undefined)), value);
+const rarely = sometimes(fc.constant(true));
+export const event = <const Type extends string, Fields>(
   type: Type,
   fields: { [K in keyof Fields]: fc.Arbitrary<Fields[K]> },
-) => fc.record(fields).map((values) => ({ type, ...values }));
+) => fc.record(fields, { noNullPrototype: true }).map((values) => ({ type, ...values }));
 
-const create = event('create', {
+const creation = {
   name,
-  keep: sometimes(fc.constant(true)),
-  isWebhookDown: sometimes(fc.constant(true)),
+  keep: rarely,
+  isWebhookDown: rarely,
   brings: fc.constantFrom(
-    undefined,
-    undefined,
-    undefined,
-    'own address',
-    'own balancer',
-    "other's address",
-    "other's balancer",
-    "other's balancer",
+    ...[undefined, undefined, undefined, undefined, undefined],
+    ...(['own address', 'own balancer', "other's address", "other's balancer", "other's balancer"] as const),
   ),
   other: name,
+};
+const serviceAct = fc.constantFrom(
+  ...(['delete', 'change type', 'wish to keep', 'withdraw the wish', 'pin the address'] as const),
+  ...(['strip finalizer', 'force away', 'skip wait', 'restore'] as const),
+);
+const mention = event('mention', {
+  name,
+  which: upTo(3),
+  field: fc.constantFrom('externalIPs', 'annotation'),
 });
-const remove = event('delete', { name });
-const changeType = event('change type', { name });
-const keep = event('keep', { name });
-const takeAddress = event('take address', { name });
+const edit = event('by hand', { edit: fc.constantFrom(...EDIT_NAMES), which: upTo(3) });
 
 /** These may also land in the middle of a pass: the guard has a fresh read or If-Match against each. */
-const racing = fc.oneof(create, remove, changeType, keep, takeAddress);
-const byHand = event('by hand', {
-  name,
-  act: fc.constantFrom(
-    'strip finalizer',
-    'force away',
-    'skip wait',
-    'detach address',
-    'delete balancer',
-    'protect address',
-    'protect balancer',
-  ),
-});
-const pass = event('guard pass', {
-  key: upTo(5),
-  crashAfter: sometimes(upTo(3)),
-  fault: sometimes(fc.constantFrom('a read fails', 'writes fail', "another project's login")),
-  read: upTo(8),
-  meanwhile: sometimes(racing),
-});
-
-const weighted = <T>(weight: number, arbitrary: fc.Arbitrary<T>) => ({ weight, arbitrary });
-const anyEvent = fc.oneof(
-  weighted(2, create),
-  weighted(5, event('create and serve', { create })),
-  weighted(3, remove),
-  weighted(3, racing),
-  weighted(4, byHand),
-  weighted(10, pass),
-  weighted(3, event('guard round', {})),
-  weighted(5, event('controller sync', { name })),
-  weighted(3, event('controller calls', { name, calls: upTo(5) })),
-  weighted(1, event('controller killed', {})),
-  weighted(2, event('cloud finishes', { succeed: fc.boolean() })),
-  weighted(1, event('guard down', {})),
-  weighted(2, event('guard up', {})),
-  weighted(2, event('time passes', {})),
+const racing = fc.oneof(
+  event('create', creation),
+  event('service', { name, act: fc.constantFrom('delete', 'change type', 'wish to keep') }),
+  event('by hand', { edit: fc.constant('move the address to a machine'), which: upTo(3) }),
+  mention,
 );
 
-export const history = fc.record({
+const byNeighbour = fc.oneof(
+  weighted(3, event('neighbour creates', { name, keep: rarely, calls: sometimes(upTo(9)) })),
+  weighted(3, event('neighbour copies', { name, as: sometimes(name), calls: sometimes(upTo(5)) })),
+  weighted(1, event('neighbour syncs', { name, calls: sometimes(upTo(5)) })),
+  weighted(1, event('neighbour deletes', { name, isUnattended: fc.boolean() })),
+);
+
+const anyEvent = fc.oneof(
+  weighted(2, event('create', creation)),
+  weighted(8, event('create and serve', creation)),
+  weighted(2, event('service', { name, act: fc.constant('delete') })),
+  weighted(4, event('delete unattended', { name })),
+  weighted(6, event('service', { name, act: serviceAct })),
+  weighted(1, mention),
+  weighted(5, edit),
+  weighted(
+    2,
+    event('by hand', {
+      edit: fc.constantFrom('detach the address', 'delete the load balancer'),
+      which: upTo(3),
+    }),
+  ),
+  weighted(5, byNeighbour),
+  weighted(
+    10,
+    event('guard pass', {
+      key: upTo(5),
+      crashAfter: sometimes(upTo(3)),
+      fault: sometimes(fc.constantFrom('a read fails', 'writes fail', "another project's login")),
+      read: upTo(8),
+      meanwhile: sometimes(racing),
+    }),
+  ),
+  weighted(4, event('guard round', {})),
+  weighted(4, event('controller sync', { name })),
+  weighted(3, event('controller calls', { name, calls: upTo(8) })),
+  weighted(1, event('controller killed', {})),
+  weighted(2, event('cloud finishes', { outcome: fc.constantFrom('succeed', 'fail', 'leave the port') })),
+  weighted(1, event('guard down', {})),
+  weighted(2, event('guard up', {})),
+  weighted(2, event('time passes', { isLong: fc.boolean() })),
+  weighted(2, event('node replaced', { cluster: fc.constantFrom('home', 'home', 'neighbour') })),
+  weighted(1, fc.oneof(weighted(3, event('guard round', {})), event('cluster restored', {}))),
+  weighted(
+    4,
+    event('sweep', {
+      includeUntagged: fc.boolean(),
+      isOfFormerCluster: rarely,
+      plan: fc.option(
+        fc.record({
+          strike: fc.array(upTo(5), { maxLength: 2 }),
+          meanwhile: sometimes(fc.oneof(edit, byNeighbour, racing)),
+        }),
+        { nil: undefined, freq: 2 },
+      ),
+    }),
+  ),
+);
+
+export const setting = fc.record({
   clusterName: fc.constantFrom('prod', 'prod', 'kubernetes'),
-  events: fc.array(anyEvent, { minLength: 5, maxLength: 80, size: 'max' }),
+  neighbour: fc.record({ hasSameName: fc.boolean(), hasSameSubnet: fc.boolean() }),
+  skew: fc.constantFrom(0, 0, -90_000, 90_000, -7_200_000),
+  isSerial: fc.boolean(),
 });
 
-type ValueOf<Arbitrary> = Arbitrary extends fc.Arbitrary<infer Value> ? Value : never;
-type Event = ValueOf<typeof anyEvent>;
+export const history = fc.record({
+  setting,
+  events: fc.array(anyEvent, { minLength: 1, maxLength: 60, size: 'max' }),
+});
 
-/** Plays a history, then stops all faults and deletes every Service. Throws on a wrong deletion. */
-export async function play({ clusterName, events }: ValueOf<typeof history>) {
-  const player = new Player(new World(clusterName));
-  for (const each of events) await player.play(each);
-  return player.finish();
-}
-
-class Player {
-  private readonly controller: Controller;
-  private readonly guard: Guard;
-  private readonly everWished = new Set<string>();
-
-  constructor(private readonly world: World) {
-    this.controller = new Controller(world);
-    this.guard = new Guard(world);
-    // A sibling cluster in the same project, with Services of the same names.
-    for (const each of NAMES) {
-      const mark = `kube_service_${world.clusterName}_eu_shop_${each}`;
-      const parent = world.makeBalancer({ name: mark, tags: [mark] }).uses?.[0];
-      const description = `Floating IP for Kubernetes external service shop/${each} from cluster ${world.clusterName}_eu`;
-      world.makeAddress({ description, parent });
-    }
-  }
-
-  async play(event: Event): Promise<void> {
-    const { world, controller, guard } = this;
-    world.now += 1000;
-    switch (event.type) {
-      case 'guard pass': {
-        const keys = guard.keys();
-        const { meanwhile } = event;
-        const uid = keys[event.key % keys.length];
-        if (uid) await guard.pass(uid, { ...event, meanwhile: meanwhile && (() => this.act(meanwhile)) });
-        return;
-      }
-      case 'create and serve':
-        await this.play(event.create);
-        await this.play({ type: 'controller sync', name: event.create.name });
-        return this.play({ type: 'guard round' });
-      case 'guard round':
-        for (const uid of guard.keys()) await guard.pass(uid);
-        return;
-      case 'guard down':
-        return guard.stop();
-      case 'guard up':
-        world.isGuardUp = true;
-        return;
-      case 'controller sync':
-        controller.work(event.name, 3);
-        world.endPendingOperations(true);
-        return controller.work(event.name, 10);
-      case 'controller calls':
-        return controller.work(event.name, event.calls);
-      case 'controller killed':
-        return controller.kill();
-      case 'cloud finishes':
-        return world.endPendingOperations(event.succeed);
-      case 'time passes':
-        world.now += SETTINGS.controllerGrace;
-        return;
-      default:
-        return this.act(event);
-    }
-  }
-
-  async finish() {
-    const { world, guard } = this;
-    world.isGuardUp = true;
-    for (const each of NAMES) this.act({ type: 'delete', name: each });
-    for (let round = 0; round < 60; round++) {
-      const before = world.next();
-      for (const each of NAMES) await this.play({ type: 'controller sync', name: each });
-      await this.play({ type: 'guard round' });
-      if (world.next() > before + 1) continue;
-      if ([...world.records.values()].every(({ status }) => status.phase === 'Unverified')) break;
-      world.now += SETTINGS.settle;
-    }
-    return {
-      deletions: guard.deletions,
-      leaked: [...world.things.values()].filter((thing) => !whyExcused(world, thing, this.everWished)),
-      stuckServices: [...world.services.values()],
-      stuckRecords: [...world.records.values()].filter(({ status }) => status.phase !== 'Unverified'),
-    };
-  }
-
-  private act(event: ValueOf<typeof racing | typeof byHand>) {
-    const { world } = this;
-    const target = world.named(event.name);
-    if (event.type === 'create') return target ? undefined : this.create(event);
-    if (!target) return;
-    const balancer = balancerFor(world, target);
-    const address = balancer && world.addressOn(balancer);
-    const port = world.things.get(balancer?.uses?.[0] ?? '');
-    const annotate = (key: string, value: string) =>
-      world.put({ ...target, annotations: { ...target.annotations, [key]: value } });
-
-    switch (event.type === 'by hand' ? event.act : event.type) {
-      case 'delete':
-        return world.put({ ...target, terminating: true });
-      case 'change type':
-        return target.terminating
-          ? undefined
-          : world.put({ ...target, isLoadBalancer: !target.isLoadBalancer });
-      case 'keep':
-        this.everWished.add(target.uid);
-        return annotate(KEEP, 'true');
-      case 'skip wait':
-        return annotate(SKIP_WAIT, 'in a hurry');
-      case 'strip finalizer':
-        return world.put({ ...target, finalizers: target.finalizers.filter((each) => each === FINALIZER) });
-      case 'force away':
-        return world.put({ ...target, terminating: true, finalizers: [] });
-      case 'take address':
-        return address && world.edit(address, { parent: VM_PORT });
-      case 'detach address':
-        return address && world.edit(address, { parent: undefined });
-      case 'delete balancer':
-        return balancer && world.delete(balancer);
-      case 'protect address':
-        return address && world.edit(address, { tags: [...address.tags, 'mooring-keep'] });
-      case 'protect balancer':
-        return port && world.edit(port, { tags: [...port.tags, 'mooring-keep'] });
-    }
-  }
-
-  private create({ name, keep, isWebhookDown, brings, other }: ValueOf<typeof create>) {
-    const { world } = this;
-    const neighbour = world.named(other);
-    const annotations: Record<string, string> = keep ? { [KEEP]: 'true' } : {};
-    let loadBalancerIP: string | undefined;
-    if (brings === 'own address') loadBalancerIP = world.makeAddress({}).address;
-    if (brings === "other's address") loadBalancerIP = neighbour?.addresses[0];
-    if (brings === 'own balancer') {
-      const balancer = world.makeBalancer({ name: 'made by hand' });
-      world.makeAddress({ parent: balancer.uses?.[0] });
-      annotations[BALANCER_ID] = balancer.id;
-    }
-    const shared = brings === "other's balancer" && neighbour?.annotations[BALANCER_ID];
-    if (shared) annotations[BALANCER_ID] = shared;
-
-    const finalizers = isWebhookDown ? [] : [FINALIZER];
-    const created = service({
-      uid: world.newId(),
-      name,
-      createdAt: world.now,
-      annotations,
-      loadBalancerIP,
-      finalizers,
-    });
-    if (keeps(created)) this.everWished.add(created.uid);
-    world.put(created);
-  }
+export type ValueOf<Arbitrary> = Arbitrary extends fc.Arbitrary<infer Value> ? Value : never;
+/** A story may leave out any detail. */
+type Loosely<Each> = Each extends { type: string } ? Pick<Each, 'type'> & Partial<Each> : never;
+export type Event = Loosely<ValueOf<typeof anyEvent>>;
+export interface History {
+  setting: ValueOf<typeof setting>;
+  events: Event[];
 }
