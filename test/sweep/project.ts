@@ -1,7 +1,8 @@
-/** A cluster with nothing of Mooring installed, and its project. Importing this sets both up, and empties them after each test. */
+/** A cluster with one Node and nothing of Mooring, and its project. Importing this sets both up, and empties them after each test. */
 import { afterAll, afterEach, beforeAll, beforeEach } from 'vitest';
-import { ControlPlane } from '../lab/kube/index.js';
+import { ControlPlane, setNodes } from '../lab/kube/index.js';
 import {
+  NODE,
   startSimulatedCloud,
   type CloudClient,
   type Gateway,
@@ -23,6 +24,7 @@ export let clusterId: string;
 beforeAll(async () => {
   [plane, cloud] = await Promise.all([ControlPlane.start(), startSimulatedCloud({ floatingIpQuota: 50 })]);
   [team, clusterId, user] = [await Team.join(plane, 'shop'), await clusterIdOf(plane), cloud.as()];
+  await setNodes(plane.api, [NODE]);
 });
 beforeEach(async () => {
   gateway = await cloud.gateway();

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { DESCRIPTION, INBOUND_PORT } from '../lab/ch-k8s-lbaas/index.js';
 import { succeeded } from '../lab/kube/index.js';
-import { isWrite } from '../lab/openstack/index.js';
+import { boot, isWrite, NODE, server } from '../lab/openstack/index.js';
+import { listenersFor } from '../lab/occm/index.js';
 import { DELETE, DELETE_UNTAGGED, markedAddress, markedBalancer } from './operator.js';
 import {
   addressesLeft,
@@ -17,6 +18,16 @@ import {
   team,
   user,
 } from './project.js';
+
+/** Returns the flag for a kubeconfig that may read only these. */
+async function allowedOnly(...resources: string[]) {
+  const name = resources.join('-');
+  const role = ['clusterrole', name, '--verb=get,list', `--resource=${resources.join(',')}`];
+  const binding = ['clusterrolebinding', name, `--clusterrole=${name}`, `--serviceaccount=shop:${name}`];
+  for (const args of [['serviceaccount', name], role, binding])
+    await succeeded(team.kubectl('create', ...args));
+  return `--kubeconfig=${await plane.kubeconfigFor('shop', name)}`;
+}
 
 describe('the report', () => {
   test('shows each leak with its owner, verdict and the quota, as plain text, and writes nothing', async () => {
@@ -55,6 +66,28 @@ describe('the report', () => {
     expect(stdout).toContain('Found 0 orphans, 3 unproven.\nWhat is unproven may be a leak.');
     expect(stderr).toContain('-n does not narrow a sweep');
     expect(gateway.calls.filter(isWrite)).toEqual([]);
+  });
+
+  test('gives the proof of each orphan, what its delete takes along, and the marks of departed Services', async () => {
+    const members = [NODE];
+    const withTag = await markedBalancer(user, { service: 'shop/gone', clusterId, members });
+    const without = await markedBalancer(user, { service: 'shop/older', members });
+    const live = await markedBalancer(user, { service: 'shop/web', members }, [
+      'kube_service_prod_shop_left',
+    ]);
+    await showing('web', live.address.floating_ip_address);
+
+    const { about } = await operator.report();
+
+    expect([withTag.balancer, withTag.address, without.balancer, without.address].map(about)).toMatchObject(
+      ['ClusterTag', 'ClusterTag', 'MarksAlone', 'MarksAlone'].map((proof) => ({ verdict: 'orphan', proof })),
+    );
+    const { vip_port_id, listeners, pools } = withTag.balancer;
+    expect(idsOf(about(withTag.balancer)!.parts)).toEqual(
+      idsOf([{ id: vip_port_id }, ...listeners, ...pools]),
+    );
+    expect(about(withTag.address)?.parts).toEqual([]);
+    expect(about(live.balancer)).toMatchObject({ verdict: 'shared', staleMarks: ['shop/left'] });
   });
 
   test('is clean for a project that holds only what people made', async () => {
@@ -187,21 +220,66 @@ describe('deletes nothing, and could not tell, with', () => {
   });
 
   test('no right to list Services', async () => {
-    await succeeded(team.kubectl('create', 'serviceaccount', 'narrow'));
-    await succeeded(plane.kubectl('create', 'clusterrole', 'narrow', '--verb=get', '--resource=namespaces'));
-    await succeeded(
-      plane.kubectl(
-        'create',
-        'clusterrolebinding',
-        'narrow',
-        '--clusterrole=narrow',
-        '--serviceaccount=shop:narrow',
-      ),
+    await expectNothingDeleted('cannot read Services', await allowedOnly('namespaces', 'nodes'));
+  });
+});
+
+describe('members', () => {
+  test('that are our Nodes let an untagged leak go, and those of a namesake cluster spare its load balancer', async () => {
+    const machine = server(101);
+    await boot(user, machine);
+    const leak = await markedBalancer(user, { service: 'shop/gone', members: [NODE] });
+    const theirs = await markedBalancer(user, { service: 'shop/web', members: [machine] });
+
+    const { report } = await operator.report();
+    await operator.run(...DELETE_UNTAGGED);
+    expect(await addressesLeft()).toEqual([theirs.address.id]);
+    await operator.run(...DELETE_UNTAGGED, await operator.savePlan(report));
+
+    expect(idsOf(await user.loadBalancers.list())).toEqual([theirs.balancer.id]);
+    expect(await user.floatingIps.find(leak.address.id)).toBeUndefined();
+    expect(await addressesLeft()).toEqual([theirs.address.id]);
+  });
+
+  test("with our Nodes' names and addresses, but on another subnet, are a namesake cluster's", async () => {
+    const live = await markedBalancer(user, { service: 'shop/web', members: [NODE] });
+    await showing('web', live.address.floating_ip_address);
+    const name = 'kube_service_prod_bank_api';
+    const listeners = listenersFor(name, [NODE], cloud.accounts.other.subnetId);
+    const theirs = await user.createLoadBalancer({ name, tags: [name], listeners });
+    const address = await markedAddress(user, { service: 'bank/api' }, theirs.vip_port_id);
+
+    const { report, about } = await operator.report(...DELETE_UNTAGGED);
+    await operator.run(...DELETE_UNTAGGED, await operator.savePlan(report));
+
+    expect([theirs, address].map((each) => about(each)?.verdict)).toEqual(['unproven', 'unproven']);
+    expect(gateway.calls.filter(isWrite)).toEqual([]);
+  });
+
+  test('that still have ports spare the load balancer of a cluster that is said to be gone', async () => {
+    const [running, destroyed] = [server(101), server(102)];
+    await boot(user, running);
+    const live = await markedBalancer(user, { service: 'shop/web', clusterId: 'old', members: [running] });
+    await markedBalancer(user, { service: 'shop/api', clusterId: 'old', members: [destroyed] });
+
+    const { about } = await operator.report('--cluster-id=old', '--cluster-gone', ...DELETE);
+
+    expect(about(live.balancer)?.message).toContain(running.address);
+    expect(idsOf(await user.loadBalancers.list())).toEqual([live.balancer.id]);
+    expect(await addressesLeft()).toEqual([live.address.id]);
+  });
+
+  test('cannot be checked with no right to list Nodes, so their load balancer is unknown', async () => {
+    const leak = await markedBalancer(user, { service: 'shop/gone', clusterId, members: [NODE] });
+
+    const { code, report, about } = await operator.report(
+      ...DELETE,
+      await allowedOnly('namespaces', 'services'),
     );
-    await expectNothingDeleted(
-      'cannot read Services',
-      `--kubeconfig=${await plane.kubeconfigFor('shop', 'narrow')}`,
-    );
+
+    expect(JSON.stringify(report)).toContain('cannot read Nodes');
+    expect([leak.balancer, leak.address].map((each) => about(each)?.verdict)).toEqual(['unknown', 'unknown']);
+    expect({ code, writes: gateway.calls.filter(isWrite) }).toEqual({ code: 1, writes: [] });
   });
 });
 
@@ -228,5 +306,25 @@ describe('a plan', () => {
 
     expect(about(reused)?.hold?.message).toBe('it has changed since the plan was made');
     expect(await addressesLeft()).toEqual([reused.id]);
+  });
+
+  test("does not cover a load balancer that has gained a listener since, even one of the controller's", async () => {
+    const marks = { clusterId, members: [NODE] };
+    const grown = await markedBalancer(user, { ...marks, service: 'shop/grown' });
+    await markedBalancer(user, { ...marks, service: 'shop/gone' });
+    const plan = await operator.savePlan((await operator.report()).report);
+    const { id, name } = grown.balancer;
+    const listener = { name: `listener_1_${name}`, tags: [name], protocol: 'TCP', protocol_port: 443 };
+    await user.listeners.create({ ...listener, loadbalancer_id: id });
+    await user.settled(id);
+
+    const { about } = await operator.report(...DELETE, plan);
+
+    expect([grown.balancer, grown.address].map((each) => about(each)?.hold?.reason)).toEqual([
+      'NotInPlan',
+      'NotInPlan',
+    ]);
+    expect(idsOf(await user.loadBalancers.list())).toEqual([id]);
+    expect(await addressesLeft()).toEqual([grown.address.id]);
   });
 });
