@@ -33,7 +33,7 @@ test('takes up the records, tags and plan of 0.1.0, and deletes nothing by a nam
   expect(records.find(({ metadata }) => metadata.name === taken.metadata.uid)).toMatchObject({
     status: { clusterNames: ['prod', 'green'] },
   });
-  await judge.want(keptAddress, ...greens);
+  await judge.want(...greens);
   const stopWanting = await judge.want(...marked('web'), ...marked('kept'));
 
   const operator = operatorOf(stage);
@@ -53,6 +53,7 @@ test('takes up the records, tags and plan of 0.1.0, and deletes nothing by a nam
   }, PATIENCE);
 
   await stopWanting();
+  await judge.want(keptAddress);
   judge.expectUnverified(taken);
   for (const { metadata } of [web, kept, taken]) {
     await team.removeFinalizer(metadata.name);

@@ -83,6 +83,7 @@ const clusters: Scenario[] = [
       const theirs = await sibling.serve('web');
       await stage.judge.want(...theirs.all);
       await expectVerdict(stage, service, theirs.balancer, 'unproven');
+      stage.judge.expectUnverified(service);
       await stage.deleteDuringOutage('web');
       await stage.team.gone('web');
       expectNoWrites(stage, theirs.all);
