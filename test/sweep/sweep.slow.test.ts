@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { ClusterApi } from '../lab/capo/index.js';
 import { DESCRIPTION, INBOUND_PORT } from '../lab/ch-k8s-lbaas/index.js';
-import { CHART, succeeded } from '../lab/kube/index.js';
-import { EMPTY_INVENTORY, isWrite, startSimulatedCloud } from '../lab/openstack/index.js';
+import { CHART, setNodes, succeeded } from '../lab/kube/index.js';
+import { EMPTY_INVENTORY, isWrite, NODE, server, startSimulatedCloud } from '../lab/openstack/index.js';
 import { eventually } from '../lab/wait.js';
 import { RECORDS } from '../scenarios/harness/cluster.js';
 import { DELETE, DELETE_UNTAGGED, markedAddress, markedBalancer, Operator } from './operator.js';
@@ -45,6 +45,9 @@ test('--delete takes a neutron-lbaas load balancer with a legacy name apart, but
   const used = await old.as().createLoadBalancer(legacy(live.metadata.uid));
   const leak = await old.as().createLoadBalancer(legacy(crypto.randomUUID()));
   await old.as().addListener(leak.id, 80);
+  // The member that comes with that listener must be a Node, or the load balancer would be another cluster's.
+  await setNodes(plane.api, [NODE, { ...server(9), address: '10.0.0.9' }]);
+  onTestFinished(() => setNodes(plane.api, [NODE]));
   const there = new Operator(plane, await old.gateway());
 
   const { report, about } = await there.report(...DELETE_UNTAGGED);
