@@ -150,7 +150,7 @@ const projects: Scenario[] = [
       }
       await stage.startController();
       await team.create('web');
-      await stage.provided('web');
+      stage.judge.expectUnverified((await stage.provided('web')).service);
       await stage.judge.want(...(await lookAlikes(stage, 'web', stage.cloud.as('other'))));
       await stage.deleteDuringOutage('web');
       expect(gateway.calls.filter(isWrite)).toEqual([]);
