@@ -183,6 +183,16 @@ test.each<[string, Partial<History['setting']>, History['events']]>([
       { type: 'node replaced', cluster: 'neighbour' },
     ],
   ],
+  [
+    'a leftover port that a person tagged to keep is in the report',
+    {},
+    [
+      { type: 'create and serve' },
+      { type: 'by hand', edit: 'keep the port' },
+      { type: 'by hand', edit: 'delete the load balancer' },
+      { type: 'cloud finishes', outcome: 'leave the port' },
+    ],
+  ],
 ])('%s', async (_name, setting, events) => {
   expect((await play({ setting: { ...PLAIN, ...setting }, events })).faults).toEqual([]);
 });
