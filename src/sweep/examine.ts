@@ -63,9 +63,14 @@ export function examine(examination: Examination): Examined[] {
     )) {
       const earlier = examined.get(identity(each.resource));
       // Where two conventions have marks on a resource, one reason to leave it is enough.
-      const isBetter = !earlier || (each.part.mark && (!earlier.part.mark || earlier.verdict === 'owned'));
+      const isBetter = !earlier || (isKnown(each) && (!isKnown(earlier) || earlier.verdict === 'owned'));
       if (isBetter) examined.set(identity(each.resource), each);
     }
+  }
+  // A load balancer's port carries its tags, and is no stray to a convention that knows no load balancers.
+  for (const { resource, part } of [...examined.values()]) {
+    const bearer = part.tagBearer !== resource && part.tagBearer && examined.get(identity(part.tagBearer));
+    if (bearer && !isKnown(bearer)) examined.delete(identity(bearer.resource));
   }
 
   const covered = new Set([...examined.values()].flatMap(({ resource, part }) => [resource, part.tagBearer]));
@@ -79,6 +84,8 @@ export function examine(examination: Examination): Examined[] {
   }));
   return [...examined.values(), ...examineUnits(units, undefined, cluster, examination)];
 }
+
+const isKnown = ({ part }: Examined): boolean => part.mark !== undefined || part.brought === undefined;
 
 const hasOurTag = ({ tags = [] }: Resource, { clusterId }: Examination): boolean =>
   tags.some((tag) => isMooringsTag(tag, clusterId));
