@@ -2,11 +2,40 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import tseslint from 'typescript-eslint';
 
-/** Keeps the arrows of docs/architecture.md pointing one way. */
-const mayNotImport = (folder, group) => ({
-  files: [`src/${folder}/**`],
-  rules: { 'no-restricted-imports': ['error', { patterns: [{ group }] }] },
-});
+/** From the top down. A folder imports only from the layers below its own. */
+const LAYERS = [
+  ['cli'],
+  ['admission', 'guard', 'sweep', 'admin', 'doctor'],
+  ['record'],
+  ['conventions'],
+  ['ownership'],
+  ['clouds', 'kube', 'tls'],
+  ['telemetry', 'support'],
+];
+/** The imports within a layer. None may have its reverse here. */
+const SIDEWAYS = { doctor: ['admin'], clouds: ['kube'], tls: ['kube'], telemetry: ['support'] };
+const PURE = ['conventions', 'ownership'];
+/** Other folders work with any cloud and any convention. */
+const KNOWS_A_CLOUD = ['cli', 'conventions', 'clouds'];
+
+function importRule(folder, layer) {
+  const allowed = [folder, ...(SIDEWAYS[folder] ?? [])];
+  const above = LAYERS.slice(0, layer + 1)
+    .flat()
+    .filter((other) => !allowed.includes(other));
+  const patterns = [
+    above.length > 0 && { regex: `^(\.\./)+(${above.join('|')})/`, message: 'Imports point down.' },
+    PURE.includes(folder) && { regex: '^node:', message: 'Decisions are pure.' },
+    !KNOWS_A_CLOUD.includes(folder) && {
+      regex: '/(clouds/[^/]+/|conventions/(?!convention\.js))',
+      message: 'Only cli/clouds.ts chooses a cloud or a convention.',
+    },
+  ];
+  return {
+    files: [`src/${folder}/**`],
+    rules: { 'no-restricted-imports': ['error', { patterns: patterns.filter(Boolean) }] },
+  };
+}
 
 export default defineConfig(
   { ignores: ['dist'] },
@@ -23,7 +52,5 @@ export default defineConfig(
       '@typescript-eslint/switch-exhaustiveness-check': 'error',
     },
   },
-  mayNotImport('ownership', ['../conventions/*', '../record/*', '../guard/*', '../sweep/*', '../cli/*']),
-  mayNotImport('guard', ['../clouds/*/*', '../conventions/*', '!../conventions/convention.js', '../cli/*']),
-  mayNotImport('conventions', ['node:*', '../guard/*', '../sweep/*', '../cli/*']),
+  LAYERS.flatMap((folders, layer) => folders.map((folder) => importRule(folder, layer))),
 );

@@ -3,20 +3,20 @@ import type { KubeApi } from '../kube/api.js';
 import { readClusterId } from '../kube/connect.js';
 import { dnsHostnames, fullName, isHeld, type Named, type Service } from '../kube/service.js';
 import { SetupError } from '../support/errors.js';
-import type { Mode } from '../support/policy.js';
+import type { Mode } from '../kube/policy.js';
 import { unique } from '../support/values.js';
 import { forecast } from './forecast.js';
-import { readHistory, type Happening } from './history.js';
+import { readEvents, type ServiceEvent } from './events.js';
 import { listRecords, recordsNamed, type Stored } from './records.js';
 import { findService } from './services.js';
-import { deletedAt, standingOf, type Standing } from './standing.js';
+import { deletedAt, statusOf, type ServiceStatus } from './service-status.js';
 
-export interface Explanation extends Omit<Standing, 'uid' | 'phase' | 'service'> {
+export interface Explanation extends Omit<ServiceStatus, 'uid' | 'phase' | 'service'> {
   uid: string | null;
-  service: Standing['service'];
+  service: ServiceStatus['service'];
   /** `service` when there is no record to go by, or this user may not read it. */
   source: 'record' | 'service';
-  phase: Standing['phase'] | null;
+  phase: ServiceStatus['phase'] | null;
   /** Whether Mooring's finalizer is on the Service. */
   held: boolean;
   resources: Entry[];
@@ -26,7 +26,7 @@ export interface Explanation extends Omit<Standing, 'uid' | 'phase' | 'service'>
   hostnames: string[];
   /** Empty once the Service is gone. */
   onDeletion: string[];
-  events: Happening[];
+  events: ServiceEvent[];
   /** The records of other Services that have had this name. */
   otherRecords: string[];
 }
@@ -42,17 +42,17 @@ export async function explain(api: KubeApi, named: Named, mode: Mode | undefined
   const uid = asked?.uid ?? namesake?.uid ?? candidates[0]?.uid;
   const service = namesake?.uid === uid ? namesake : undefined;
   const stored = Array.isArray(records) ? records.find((record) => record.uid === uid) : undefined;
-  const events = await readHistory(api, place, uid);
+  const events = await readEvents(api, place, uid);
   if (uid === undefined && events.length === 0) {
     const nor = records === 'forbidden' ? 'Event about it' : 'record of it';
     throw new SetupError(`there is no Service ${fullName(named)}, and no ${nor}; check the name and -n`);
   }
 
   const record = stored && !isInert(stored) ? stored : undefined;
-  const standing = await readStanding(api, service, stored, records !== 'forbidden');
-  const isBinding = standing?.phase !== 'Inert';
+  const summary = await readStatus(api, service, stored, records !== 'forbidden');
+  const isBinding = summary?.phase !== 'Inert';
   return {
-    ...(standing ?? withoutRecord(place, service)),
+    ...(summary ?? withoutRecord(place, service)),
     source: stored ? 'record' : 'service',
     held: service !== undefined && isHeld(service),
     resources: record?.status.resources ?? [],
@@ -64,19 +64,19 @@ export async function explain(api: KubeApi, named: Named, mode: Mode | undefined
   };
 }
 
-async function readStanding(
+async function readStatus(
   api: KubeApi,
   service: Service | undefined,
   stored: Stored | undefined,
   seesRecords: boolean,
-): Promise<Standing | undefined> {
-  if (stored) return standingOf(stored.uid, stored, service, await readClusterId(api));
+): Promise<ServiceStatus | undefined> {
+  if (stored) return statusOf(stored.uid, stored, service, await readClusterId(api));
   return seesRecords && service && isHeld(service)
-    ? standingOf(service.uid, undefined, service, '')
+    ? statusOf(service.uid, undefined, service, '')
     : undefined;
 }
 
-type Heading = Pick<Explanation, keyof Standing>;
+type Heading = Pick<Explanation, keyof ServiceStatus>;
 
 function withoutRecord({ namespace, name }: Named, service: Service | undefined): Heading {
   const { reason = '', message = silence(service) } = service?.condition ?? {};

@@ -3,7 +3,7 @@ import { label, type Entry, type LoadBalancerRecord } from '../record/record.js'
 import { isHeld, otherFinalizers, type Service } from '../kube/service.js';
 import type { Verdict } from '../ownership/verdict.js';
 import { KEEP_TAG } from '../ownership/tags.js';
-import type { Mode } from '../support/policy.js';
+import type { Mode } from '../kube/policy.js';
 
 const CLEAN_UP: Record<Mode | 'unknown', string> = {
   enforce: 'Mooring deletes whatever of it the cloud controller leaves.',
@@ -21,14 +21,14 @@ const FATES: Record<Exclude<Verdict, 'owned'>, string> = {
   unproven: 'Mooring leaves, for a person to judge,',
 };
 
-export interface Prospect {
+export interface ForecastInput {
   service: Service;
   /** Absent if there is none, or none that this user may read. */
   record: LoadBalancerRecord | undefined;
   mode: Mode | undefined;
 }
 
-export function forecast({ service, record, mode }: Prospect): string[] {
+export function forecast({ service, record, mode }: ForecastInput): string[] {
   const others = otherFinalizers(service).join(', ');
   return [
     isHeld(service)

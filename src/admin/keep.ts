@@ -1,9 +1,10 @@
 import type { CloudSession, Resource } from '../clouds/cloud.js';
+import type { CloudAccess, ServiceConvention } from '../conventions/convention.js';
+import type { Service } from '../kube/service.js';
 import { isAddressKind } from '../record/record.js';
 import { hasKeepTag, KEEP_TAG } from '../ownership/tags.js';
 import { SetupError } from '../support/errors.js';
 import { unique } from '../support/values.js';
-import type { ScanOptions } from '../sweep/scan.js';
 
 export interface Address {
   session: CloudSession;
@@ -13,10 +14,7 @@ export interface Address {
 export const isKept = ({ tags = [] }: Resource): boolean => hasKeepTag(tags);
 
 /** Refuses to guess between two, and refuses another project's, which an administrator's login can see. */
-export async function findAddress(
-  { cloud, conventions }: Pick<ScanOptions, 'cloud' | 'conventions'>,
-  address: string,
-): Promise<Address> {
+export async function findAddress({ cloud, conventions }: CloudAccess, address: string): Promise<Address> {
   const found = new Map<string, Address>();
   const searched = new Set<string>();
   const session = await cloud.connect();
@@ -47,4 +45,24 @@ export async function setKept({ session, resource }: Address, wanted: boolean): 
   const name = `${resource.kind} ${resource.address ?? resource.id}`;
   if (!after) throw new SetupError(`${name} was deleted meanwhile`);
   if (isKept(after) !== wanted) throw new SetupError(`the change to ${name} did not last; run this again`);
+}
+
+/**
+ * The controller ignores Mooring's tag, and deletes an address with its Service unless that has its own annotation.
+ * Lists each Service that lacks one. An address that is attached and in no status has a user that is not known.
+ */
+export function missingAnnotations(
+  { address = '', parent }: Resource,
+  services: readonly Service[],
+  conventions: readonly ServiceConvention[],
+): { user: Service | undefined; annotation: string }[] {
+  const known = services.filter(({ addresses }) => addresses.includes(address));
+  const users = known.length === 0 && parent !== undefined ? [undefined] : known;
+  return conventions.flatMap((convention) => {
+    const { keepAnnotation: annotation } = convention;
+    if (annotation === undefined) return [];
+    return users
+      .filter((user) => !user || !convention.wishes(user).keepAddress || convention.warnings(user).length > 0)
+      .map((user) => ({ user, annotation }));
+  });
 }

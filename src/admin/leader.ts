@@ -28,7 +28,7 @@ export class LeaseObserver {
     private readonly place: Place,
   ) {}
 
-  async look(): Promise<Leadership> {
+  async observe(): Promise<Leadership> {
     const path = `/apis/coordination.k8s.io/v1/namespaces/${this.place.namespace}/leases/${this.place.name}`;
     const lease = LeaseSchema.optional().parse(await attempt("read Mooring's Lease", this.api.get(path)));
     if (!lease) return { state: 'free' };

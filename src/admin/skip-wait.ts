@@ -17,7 +17,7 @@ export interface Skip {
   log: Logger;
   reason: string;
   /** How long a running guard gets to let go by itself. */
-  patience: number;
+  guardWait: number;
 }
 
 export type Skipped = { service: Service } & (
@@ -35,13 +35,13 @@ export type Skipped = { service: Service } & (
  * because when it lets go it also records the Service's final state.
  */
 export async function skipWait(service: Service, skip: Skip): Promise<Skipped> {
-  const { api, clock, reason, patience } = skip;
+  const { api, clock, reason, guardWait } = skip;
   try {
     let current = await whileHeld(api, service, ({ finalizers }) => ({
       finalizers,
       annotations: { [SKIP_WAIT]: reason },
     }));
-    const deadline = clock.monotonic() + patience;
+    const deadline = clock.monotonic() + guardWait;
     while (current && isHeld(current) && clock.monotonic() < deadline) {
       await clock.sleep(POLL);
       current = await reread(api, service);

@@ -8,7 +8,7 @@ import { listed } from '../support/text.js';
 import { attempt, isRefusal } from './attempt.js';
 import { deploymentPath, type Install } from './install.js';
 import { LeaseObserver } from './leader.js';
-import type { Patience } from './patience.js';
+import type { Deadline } from './deadline.js';
 import { listServices } from './services.js';
 
 const POLL = 250;
@@ -20,21 +20,21 @@ export interface Uninstallation {
   api: KubeApi;
   clock: Clock;
   install: Install;
-  patience: Patience;
+  deadline: Deadline;
   report: (line: string) => void;
 }
 
 /** The order matters: the webhook and the guard would each put the finalizer back. */
 export async function uninstall(task: Uninstallation): Promise<void> {
-  const { api, install, patience, report } = task;
+  const { api, install, deadline, report } = task;
   for (const { resource, path } of install.configurations) {
-    await patience.retry(() => attempt(`delete ${resource}/${install.name}`, api.delete(path)));
+    await deadline.retry(() => attempt(`delete ${resource}/${install.name}`, api.delete(path)));
     report(`Deleted ${resource}/${install.name}.`);
   }
   if (install.deployment) {
     const scale = (): Promise<unknown> =>
       api.patch(`${deploymentPath(install)}/scale`, 'merge', { spec: { replicas: 0 } });
-    await patience.retry(() => attempt("scale Mooring's Deployment to zero", scale()));
+    await deadline.retry(() => attempt("scale Mooring's Deployment to zero", scale()));
     report(`Scaled Deployment ${fullName(install)} to zero.`);
   } else {
     report(`There is no Deployment ${fullName(install)} to stop.`);
@@ -44,14 +44,14 @@ export async function uninstall(task: Uninstallation): Promise<void> {
 }
 
 /** Ends once no guard leads and no Service is held, for longer than a standby takes to claim a free Lease. */
-async function releaseAll({ api, clock, install, patience, report }: Uninstallation): Promise<number> {
+async function releaseAll({ api, clock, install, deadline, report }: Uninstallation): Promise<number> {
   const lease = new LeaseObserver(api, clock, install);
   const released = new Set<string>();
   let awaited: string | undefined;
 
   /** Undefined if there was nothing to wait for and nothing to do. */
   const round = async (): Promise<string | undefined> => {
-    const leadership = await lease.look();
+    const leadership = await lease.observe();
     if (leadership.state === 'claimed' || leadership.state === 'renewed') {
       if (awaited !== leadership.holder) report(`Waiting for the guard to stop: ${leadership.holder}`);
       awaited = leadership.holder;
@@ -69,13 +69,13 @@ async function releaseAll({ api, clock, install, patience, report }: Uninstallat
 
   for (let wasQuiet = false; ;) {
     let rounds = 0;
-    const obstacle = await patience.retry(() => {
+    const obstacle = await deadline.retry(() => {
       rounds += 1;
       return round();
     });
     // While the API server was failing, a standby could not have claimed the Lease.
     if (obstacle === undefined && wasQuiet && rounds === 1) return released.size;
-    if (obstacle !== undefined) patience.giveUpIfLate(obstacle);
+    if (obstacle !== undefined) deadline.giveUpIfLate(obstacle);
     wasQuiet = obstacle === undefined;
     await clock.sleep(wasQuiet ? Math.max(SHORTEST_QUIET, lease.duration / 7) : POLL);
   }

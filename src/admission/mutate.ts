@@ -1,6 +1,6 @@
 import { isHeld, otherFinalizers, wantsLoadBalancer, type Service } from '../kube/service.js';
 import { CREATED_BY, FINALIZER, FIP_TAG, OWNER_CLUSTER, SKIP_WAIT, STAMPS } from '../support/names.js';
-import { covers } from '../support/policy.js';
+import { covers } from '../kube/policy.js';
 import {
   isFromMooring,
   type AdmissionContext,

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { ServiceConvention } from '../conventions/convention.js';
 import { ServiceSchema } from '../kube/service.js';
 import { FIELD_MANAGER } from '../support/names.js';
-import type { Policy } from '../support/policy.js';
+import type { Policy } from '../kube/policy.js';
 
 const COMMON = {
   uid: z.string().min(1),

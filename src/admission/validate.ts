@@ -1,6 +1,6 @@
 import { isHeld, skipWaitReason, type Service } from '../kube/service.js';
 import { FINALIZER, SKIP_WAIT } from '../support/names.js';
-import { skipWaitCommand } from '../support/policy.js';
+import { skipWaitCommand } from '../kube/policy.js';
 import { oneLine } from '../support/text.js';
 import { isFromMooring, type AdmissionContext, type Answer, type Request } from './review.js';
 

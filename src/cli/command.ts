@@ -2,7 +2,7 @@ import { Command, Option } from 'commander';
 import { connect, type Connection } from '../kube/connect.js';
 import type { Named } from '../kube/service.js';
 import { SetupError } from '../support/errors.js';
-import { dnsLabel, flag, oneOf, text, type ServiceName } from './flags.js';
+import { dnsLabel, flag, oneOf, text, type ServiceName } from '../support/flags.js';
 import { programName } from './terminal.js';
 
 export interface ClusterFlags {

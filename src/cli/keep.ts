@@ -1,22 +1,17 @@
 import { Option, type Command } from 'commander';
 import { label } from '../record/record.js';
-import type { Provider } from '../guard/settings.js';
-import { fullName, type Service } from '../kube/service.js';
-import { findAddress, isKept, setKept, type Address } from '../admin/keep.js';
+import { serviceConventions, type CloudAccess } from '../conventions/convention.js';
+import { fullName } from '../kube/service.js';
+import { findAddress, isKept, missingAnnotations, setKept, type Address } from '../admin/keep.js';
 import { listServices } from '../admin/services.js';
 import { KEEP_TAG } from '../ownership/tags.js';
 import { systemClock as clock } from '../support/clock.js';
 import { listed } from '../support/text.js';
 import { unique } from '../support/values.js';
 import { clusterFlags, newCommand, outputFlag, withCluster, yesFlag, type ClusterFlags } from './command.js';
-import { each, ipAddress } from './flags.js';
-import { cloudFlags, openClouds, type CloudFlags } from './providers.js';
+import { each, ipAddress } from '../support/flags.js';
+import { cloudFlags, openCloud, type CloudFlags } from './clouds.js';
 import { confirm, narrated, print, troubleLog } from './terminal.js';
-
-/** By convention: the annotation that asks the controller itself to keep an address. */
-const KEEP_ANNOTATIONS: Partial<Record<string, string>> = {
-  occm: 'loadbalancer.openstack.org/keep-floatingip=true',
-};
 
 interface Flags extends ClusterFlags, CloudFlags {
   undo?: boolean;
@@ -40,53 +35,37 @@ export const keepCommand = (): Command =>
     .action((addresses: string[], flags: Flags) => narrated(flags, () => run(addresses, flags)));
 
 async function run(addresses: string[], flags: Flags): Promise<object> {
-  const clouds = await openClouds(flags, { clock, log: troubleLog, writeGate: () => undefined });
+  const access = await openCloud(flags, { clock, log: troubleLog, writeGate: () => undefined });
   try {
-    const found = await Promise.all(unique(addresses).map((address) => findAddress(clouds, address)));
-    await (flags.undo ? undo(found, flags) : keep(found, clouds.providers, flags));
+    const found = await Promise.all(unique(addresses).map((address) => findAddress(access, address)));
+    await (flags.undo ? undo(found, flags) : keep(found, access, flags));
     return {
       items: found.map(({ resource: { kind, id, address } }) => ({ kind, id, address, kept: !flags.undo })),
     };
   } finally {
-    await clouds.close();
+    await access.cloud.close();
   }
 }
 
-async function keep(
-  addresses: readonly Address[],
-  providers: readonly Provider[],
-  flags: Flags,
-): Promise<void> {
+async function keep(addresses: readonly Address[], access: CloudAccess, flags: Flags): Promise<void> {
   for (const address of addresses) {
     const wasKept = isKept(address.resource);
     if (!wasKept) await setKept(address, true);
     print(`${label(address.resource)} ${wasKept ? 'already has' : 'now has'} the tag ${KEEP_TAG}.`);
   }
   // The cluster only makes the advice exact, so this works without one.
-  const services = await withCluster(flags, ({ api }) => listServices(api, flags.namespace)).catch(
-    () => undefined,
-  );
+  const services = await withCluster(flags, ({ api }) => listServices(api, flags.namespace)).catch(() => []);
   for (const { resource } of addresses) {
-    const users = services?.filter(({ addresses }) => addresses.includes(resource.address ?? '')) ?? [];
-    for (const provider of providers) {
-      if (users.length === 0 && resource.parent !== undefined) adviseOn(undefined, label(resource), provider);
-      for (const user of users) adviseOn(user, label(resource), provider);
+    for (const { user, annotation } of missingAnnotations(resource, services, serviceConventions(access))) {
+      const service = user ? `Service ${fullName(user)}` : 'a Service that uses it';
+      print(
+        `The cloud controller ignores that tag, and can delete ${label(resource)} along with ${service}. To stop it:`,
+      );
+      print(
+        `  kubectl annotate --overwrite -n ${user?.namespace ?? 'NAMESPACE'} service/${user?.name ?? 'NAME'} ${annotation}=true`,
+      );
     }
   }
-}
-
-function adviseOn(user: Service | undefined, address: string, { convention }: Provider): void {
-  const annotation = KEEP_ANNOTATIONS[convention.name];
-  if (annotation === undefined) return;
-  const isAsked = user && convention.wishes(user).keepAddress && convention.warnings(user).length === 0;
-  if (isAsked) return;
-  const service = user ? `Service ${fullName(user)}` : 'a Service that uses it';
-  print(
-    `The cloud controller ignores that tag, and can delete ${address} along with ${service}. To stop it:`,
-  );
-  print(
-    `  kubectl annotate --overwrite -n ${user?.namespace ?? 'NAMESPACE'} service/${user?.name ?? 'NAME'} ${annotation}`,
-  );
 }
 
 async function undo(addresses: readonly Address[], flags: Flags): Promise<void> {

@@ -5,7 +5,7 @@ import { messageOf } from '../support/errors.js';
 import { oneLine } from '../support/text.js';
 import { readFlagsFromEnvironment } from './environment.js';
 import { withCommandFirst } from './leading-flags.js';
-import { operatorCommands } from './operator-commands.js';
+import { adminCommands } from './admin-commands.js';
 import { serveCommand } from './serve.js';
 import { sweepCommand } from './sweep.js';
 import { programName } from './terminal.js';
@@ -22,7 +22,7 @@ const program = new Command(programName)
   .configureOutput({ outputError: (problem) => complain(`${problem.replace(/^error: /, '')} (see --help)`) })
   .hook('preSubcommand', (_program, command) => readFlagsFromEnvironment(command, process.env));
 
-for (const command of [serveCommand(), sweepCommand(), ...operatorCommands()])
+for (const command of [serveCommand(), sweepCommand(), ...adminCommands()])
   program.addCommand(command.copyInheritedSettings(program));
 
 try {

@@ -1,8 +1,8 @@
 import { Option } from 'commander';
-import { MODES, type Mode } from '../support/policy.js';
+import { MODES, type Mode } from '../kube/policy.js';
 import { LOG_LEVELS, type LogLevel } from '../telemetry/log.js';
-import { dnsLabel, duration, flag, integer, ipAddress, listOf, oneOf, text } from './flags.js';
-import { cloudFlags, type CloudFlags } from './providers.js';
+import { dnsLabel, duration, flag, integer, ipAddress, listOf, oneOf, text } from '../support/flags.js';
+import { cloudFlags, type CloudFlags } from './clouds.js';
 import { deletionFlags } from './sweep-flags.js';
 
 export interface ServeFlags extends CloudFlags {

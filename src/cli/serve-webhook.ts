@@ -1,6 +1,7 @@
 import type { Server } from 'node:https';
 import { createAdmissionServer } from '../admission/server.js';
-import type { Provider, Settings } from '../guard/settings.js';
+import type { ServiceConvention } from '../conventions/convention.js';
+import type { Settings } from '../guard/settings.js';
 import type { KubeApi } from '../kube/api.js';
 import { readOwnUsername } from '../kube/connect.js';
 import { newServiceTag } from '../ownership/tags.js';
@@ -17,13 +18,13 @@ interface Parts {
   log: Logger;
   metrics: Metrics;
   settings: Settings;
-  providers: readonly Provider[];
+  conventions: readonly ServiceConvention[];
   signal: AbortSignal;
 }
 
 export async function startWebhook(
   { name, namespace, tlsDir, bindAddress, webhookPort }: ServeFlags & { namespace: string },
-  { api, clock, log, metrics, settings, providers, signal }: Parts,
+  { api, clock, log, metrics, settings, conventions, signal }: Parts,
 ): Promise<Server> {
   const username = await readOwnUsername(api);
   const certificates = await startCertificates({ api, clock, log, name, namespace, tlsDir, signal });
@@ -34,12 +35,7 @@ export async function startWebhook(
     () => [[{}, certificates.expiresAt() / 1000]],
   );
 
-  const context = {
-    ...settings,
-    username,
-    newServiceTag,
-    conventions: providers.map(({ convention }) => convention),
-  };
+  const context = { ...settings, username, newServiceTag, conventions };
   const server = createAdmissionServer(context, certificates.current(), { log, metrics });
   certificates.onChange(() => server.setSecureContext(certificates.current()));
   await listen(server, bindAddress, webhookPort, '--webhook-port');

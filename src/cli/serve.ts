@@ -2,8 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { hostname } from 'node:os';
 import { Command } from 'commander';
-import { IngressUid } from '../clouds/gce/ingress-uid.js';
-import { servesServices } from '../conventions/convention.js';
+import { servesServices, serviceConventions } from '../conventions/convention.js';
 import { exportGuard } from '../guard/gauges.js';
 import { Guard } from '../guard/guard.js';
 import { requireRecordApi } from '../record/api.js';
@@ -19,7 +18,7 @@ import { createHealthServer } from '../telemetry/health.js';
 import { createLogger, type Logger } from '../telemetry/log.js';
 import { Metrics } from '../telemetry/metrics.js';
 import { close, listen, shedConnections } from './listen.js';
-import { isOnGce, openClouds, requireClusterName } from './providers.js';
+import { openCloud, providerOf, requireClusterName } from './clouds.js';
 import { serveFlags, type ServeFlags } from './serve-flags.js';
 import { startWebhook } from './serve-webhook.js';
 
@@ -68,11 +67,10 @@ async function serve(flags: ServeFlags): Promise<void> {
     return guard?.cluster.isFresh() ? undefined : 'the view of the cluster is out of date';
   };
   requireClusterName(flags);
-  const ingressUid = isOnGce(flags) ? await IngressUid.read({ api, clock, log }) : undefined;
-  const clusterName = ingressUid && ((): string => ingressUid.current());
-  const clouds = await openClouds(flags, { clock, log, writeGate, metrics, clusterName });
-  const { providers, conventions } = clouds;
-  const sources = conventions.filter((each) => !servesServices(each)).flatMap((each) => each.sources ?? []);
+  const liveName = await providerOf(flags).readClusterName?.({ api, clock, log });
+  const access = await openCloud(flags, { clock, log, writeGate, metrics, liveName });
+  const conventions = serviceConventions(access);
+  const sources = access.conventions.flatMap((each) => (servesServices(each) ? [] : (each.sources ?? [])));
 
   // A --max-hold of 0 reads as "off", as it does in most tools.
   const settings: Settings = {
@@ -86,7 +84,7 @@ async function serve(flags: ServeFlags): Promise<void> {
   const { signal } = stopping;
   const health = createHealthServer(() => !signal.aborted, metrics);
   const webhook = flags.webhook
-    ? await startWebhook({ ...flags, namespace }, { api, clock, log, metrics, settings, providers, signal })
+    ? await startWebhook({ ...flags, namespace }, { api, clock, log, metrics, settings, conventions, signal })
     : undefined;
   await listen(health, flags.bindAddress, flags.metricsPort, '--metrics-port');
   for (const name of ['SIGTERM', 'SIGINT']) process.once(name, () => stopping.abort());
@@ -97,7 +95,7 @@ async function serve(flags: ServeFlags): Promise<void> {
 
   const schedule: Schedule = {
     ...sweepSettings(flags, log),
-    ...clouds,
+    ...access,
     maxReadAge: flags.maxReadAge,
     clusterId: settings.clusterId,
     cluster: { api, id: settings.clusterId },
@@ -108,10 +106,10 @@ async function serve(flags: ServeFlags): Promise<void> {
       if (latest.complete) [report, wholeAt] = [latest, clock.monotonic()];
     },
   };
-  const following = ingressUid?.follow(signal);
+  const following = liveName?.follow(signal);
   const leading = election.run(async (term) => {
     wholeAt = clock.monotonic();
-    guard = new Guard({ api, providers, sources, settings, clock, log });
+    guard = new Guard({ ...access, api, conventions, sources, settings, clock, log });
     await Promise.all([guard.run(term), schedule.interval > 0 && sweepPeriodically(schedule, term)]);
     guard = report = wholeAt = undefined;
   }, signal);
@@ -119,8 +117,8 @@ async function serve(flags: ServeFlags): Promise<void> {
 
   log.info('shutting down');
   if (webhook) shedConnections(webhook);
-  // Closing the clouds ends any hung request, so that the Lease can be given up at once.
-  await Promise.all([leading, clock.sleep(flags.shutdownDelay), clouds.close()]);
+  // Closing the cloud ends any hung request, so that the Lease can be given up at once.
+  await Promise.all([leading, clock.sleep(flags.shutdownDelay), access.cloud.close()]);
   await Promise.all([webhook && close(webhook), close(health)]);
   api.close();
   await following;

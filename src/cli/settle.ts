@@ -1,12 +1,7 @@
 import type { Command } from 'commander';
-import { deleteRecord } from '../record/api.js';
-import { isInert, label, unmatchedAddresses, type LoadBalancerRecord } from '../record/record.js';
-import { isConflict } from '../kube/api.js';
-import { cannot } from '../kube/connect.js';
-import { fullName, isHeld, type Named, type Service } from '../kube/service.js';
-import { recordsNamed, requireRecords, type Stored } from '../admin/records.js';
-import { findService } from '../admin/services.js';
-import { SetupError } from '../support/errors.js';
+import { recordToSettle, settle } from '../admin/settle.js';
+import { fullName } from '../kube/service.js';
+import { label, unmatchedAddresses, type LoadBalancerRecord } from '../record/record.js';
 import {
   clusterFlags,
   newCommand,
@@ -16,7 +11,7 @@ import {
   yesFlag,
   type ClusterFlags,
 } from './command.js';
-import { serviceName, type ServiceName } from './flags.js';
+import { serviceName, type ServiceName } from '../support/flags.js';
 import { confirm, narrated, print, printTable, programName } from './terminal.js';
 
 interface Flags extends ClusterFlags {
@@ -36,15 +31,10 @@ export const settleCommand = (): Command =>
 const run = (service: ServiceName, flags: Flags): Promise<object> =>
   withCluster(flags, async (connection) => {
     const named = resolve(service, flags, connection);
-    const record = theUnverified(recordsNamed(await requireRecords(connection.api), named), named);
-    requireLeft(await findService(connection.api, record.spec.service), record);
+    const record = await recordToSettle(connection.api, named, programName);
     printLeftBehind(record);
     await confirm(`Delete record ${record.uid}?`, flags, connection);
-    // The delete names the version shown, so a record that has found work meanwhile survives it.
-    await deleteRecord(connection.api, record).catch((error: unknown) => {
-      if (!isConflict(error)) throw cannot('delete the record', error);
-      throw new SetupError('the record has changed since it was shown, and stays; run this again');
-    });
+    await settle(connection.api, record);
     print(`Deleted record ${record.uid}. "${programName} sweep" finds what is left, if it is an orphan.`);
     const { namespace, name } = record.spec.service;
     const resources = record.status.resources
@@ -52,39 +42,6 @@ const run = (service: ServiceName, flags: Flags): Promise<object> =>
       .map(({ kind, id, address, verdict }) => ({ kind, id, address, verdict }));
     return { uid: record.uid, namespace, name, resources, unmatchedAddresses: unmatchedAddresses(record) };
   });
-
-function theUnverified(records: readonly Stored[], named: Named): LoadBalancerRecord {
-  const [latest] = records;
-  if (!latest) throw new SetupError(`there is no record of ${fullName(named)}; see "${programName} status"`);
-  const unverified = records.flatMap((each) =>
-    !isInert(each) && each.status.phase === 'Unverified' ? each : [],
-  );
-  const [record] = unverified;
-  if (!record) {
-    const phase = isInert(latest) ? 'unreadable' : latest.status.phase;
-    throw new SetupError(
-      `record ${latest.uid} is ${phase}, and only an Unverified one can be settled; see "${programName} explain"`,
-    );
-  }
-  if (unverified.length > 1) {
-    const uids = unverified.map(({ uid }) => uid).join(', ');
-    throw new SetupError(`${fullName(named)} has several Unverified records; name one of ${uids}`);
-  }
-  return record;
-}
-
-/**
- * The guard would give such a Service a blank record, which has forgotten every reason to spare a resource.
- * One that lives on as another type gets none, and may never be deleted.
- */
-function requireLeft(service: Service | undefined, record: LoadBalancerRecord): void {
-  if (service?.uid !== record.uid || !(service.terminating || service.isLoadBalancer || isHeld(service)))
-    return;
-  const holders = service.finalizers.length > 0 ? `, held by ${service.finalizers.join(', ')}` : '';
-  throw new SetupError(
-    `Service ${fullName(service)} still exists${holders}, and needs its record; settle it once the Service has gone`,
-  );
-}
 
 function printLeftBehind(record: LoadBalancerRecord): void {
   const present = record.status.resources.filter(({ gone }) => !gone);

@@ -16,7 +16,7 @@ import {
   yesFlag,
   type ClusterFlags,
 } from './command.js';
-import { duration, each, flag, serviceName, text, type ServiceName } from './flags.js';
+import { duration, each, flag, serviceName, text, type ServiceName } from '../support/flags.js';
 import { confirm, narrated, print, programName, remark, troubleLog } from './terminal.js';
 
 /** As much as the guard quotes in its Event. */
@@ -62,7 +62,7 @@ async function run(names: ServiceName[], flags: Flags): Promise<object> {
       clock,
       log: troubleLog,
       reason: flags.reason,
-      patience: flags.guardWait,
+      guardWait: flags.guardWait,
     };
     const results: Skipped[] = [];
     while (services.length > 0) {

@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander';
 import { readClusterId } from '../kube/connect.js';
 import { requireRecords } from '../admin/records.js';
 import { listServices } from '../admin/services.js';
-import { allStandings, type Standing } from '../admin/standing.js';
+import { allStatuses, type ServiceStatus } from '../admin/service-status.js';
 import { systemClock as clock } from '../support/clock.js';
 import { listed } from '../support/text.js';
 import { clusterFlags, newCommand, outputFlag, withCluster, type ClusterFlags } from './command.js';
@@ -29,17 +29,17 @@ export const statusCommand = (): Command =>
       // Records first: one made after the Services were listed would seem to have lost its Service.
       const records = await requireRecords(api);
       const [services, clusterId] = await Promise.all([listServices(api, namespace), readClusterId(api)]);
-      const items = allStandings(records, services, clusterId).filter(
-        (standing) => namespace === undefined || standing.namespace === namespace,
+      const items = allStatuses(records, services, clusterId).filter(
+        (summary) => namespace === undefined || summary.namespace === namespace,
       );
       if (flags.output === 'json') printJson({ items });
       else if (items.length === 0)
         remark(`No records found${namespace ? ` in namespace ${namespace}` : ''}.`);
-      else printStandings(items);
+      else printStatuses(items);
     }),
   );
 
-function printStandings(standings: readonly Standing[]): void {
+function printStatuses(statuses: readonly ServiceStatus[]): void {
   const now = clock.now();
   const row = ({
     uid,
@@ -51,7 +51,7 @@ function printStandings(standings: readonly Standing[]): void {
     reason,
     since,
     blockedBy,
-  }: Standing): Cell[] => [
+  }: ServiceStatus): Cell[] => [
     namespace ?? '-',
     name ?? uid,
     listed(addresses, 2) || '-',
@@ -63,9 +63,9 @@ function printStandings(standings: readonly Standing[]): void {
   ];
   printTable([
     ['NAMESPACE', 'NAME', 'ADDRESS', 'SERVICE', 'PHASE', 'REASON', 'FOR', 'WAITS FOR'],
-    ...standings.map(row),
+    ...statuses.map(row),
   ]);
-  const [first] = standings;
+  const [first] = statuses;
   if (first?.blockedBy) {
     remark(`For the details: ${programName} explain ${first.namespace ?? ''}/${first.name ?? first.uid}`);
   }

@@ -1,8 +1,7 @@
 /** The sweep's dealings with clusters other than the one that answers. */
-import { KubeError } from '../kube/api.js';
-import { connect, NoKubeconfig, readClusterId, type Connection } from '../kube/connect.js';
+import type { Connection } from '../kube/connect.js';
 import { fullName } from '../kube/service.js';
-import { messageOf, SetupError } from '../support/errors.js';
+import { SetupError } from '../support/errors.js';
 import { adopt, findAdoptions } from '../sweep/adopt.js';
 import { clustersIn } from '../sweep/clusters.js';
 import { listProject, Scan, type ScanOptions } from '../sweep/scan.js';
@@ -10,45 +9,6 @@ import type { Reachable } from '../sweep/view.js';
 import type { SweepFlags } from './sweep-flags.js';
 import { age, counted } from './sweep-table.js';
 import { confirm, print, printJson, printTable, remark } from './terminal.js';
-
-/**
- * The kubeconfig's cluster, if there is one and it answers. One that answers and refuses is not gone.
- * One that is silent may be the gone one, or a live one that uses its resources, so only a plan deletes past it.
- */
-export async function clusterIfAny(flags: SweepFlags): Promise<(Reachable & Connection) | undefined> {
-  const doWithout = (why: string): (Reachable & Connection) | undefined => {
-    if (flags.delete && flags.plan === undefined) {
-      throw new SetupError(
-        `${why}, and may still use these resources; mend that, run with no kubeconfig, or pass a reviewed --plan`,
-      );
-    }
-    remark(`No Services are checked: ${why}.`);
-    return undefined;
-  };
-
-  let connection: Connection;
-  try {
-    connection = connect(flags);
-  } catch (error) {
-    if (flags.kubeconfig !== undefined || flags.context !== undefined) throw error;
-    if (error instanceof NoKubeconfig) return undefined;
-    const [cause = ''] = messageOf(error).split(';');
-    return doWithout(`the kubeconfig's cluster is out of reach (${cause})`);
-  }
-  const { api, context, skipped } = connection;
-  for (const path of skipped) {
-    remark(`Warning: KUBECONFIG lists ${path}, which does not exist. Context ${context} is the one checked.`);
-  }
-  try {
-    await api.list('/version');
-  } catch (error) {
-    if (!(error instanceof KubeError)) {
-      api.close();
-      return doWithout(`the kubeconfig's cluster does not answer (${messageOf(error)})`);
-    }
-  }
-  return { ...connection, id: await readClusterId(api) };
-}
 
 export async function listClusters(
   options: Pick<ScanOptions, 'cloud' | 'conventions' | 'onProgress'>,

@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { clusterFlags, outputFlag, yesFlag, type ClusterFlags } from './command.js';
-import { duration, flag, integer, text } from './flags.js';
-import { cloudFlags, type CloudFlags } from './providers.js';
+import { duration, flag, integer, text } from '../support/flags.js';
+import { cloudFlags, type CloudFlags } from './clouds.js';
 
 export interface SweepFlags extends ClusterFlags, CloudFlags {
   delete?: boolean;

@@ -4,13 +4,14 @@ import { readClusterId, type Connection } from '../kube/connect.js';
 import { systemClock as clock } from '../support/clock.js';
 import { SetupError } from '../support/errors.js';
 import { oneLine } from '../support/text.js';
+import { survivingCluster } from '../sweep/gone-cluster.js';
 import { readPlan } from '../sweep/plan.js';
 import { deletable, remainingOrphans, type Report } from '../sweep/report.js';
 import type { ScanOptions } from '../sweep/scan.js';
 import { Sweep } from '../sweep/sweep.js';
 import { newCommand, withCluster } from './command.js';
-import { openClouds, requireClusterName } from './providers.js';
-import { adoptFrom, clusterIfAny, listClusters } from './sweep-clusters.js';
+import { openCloud, requireClusterName } from './clouds.js';
+import { adoptFrom, listClusters } from './sweep-clusters.js';
 import { sweepFlags, type SweepFlags } from './sweep-flags.js';
 import { counted, printFindings, printSummary } from './sweep-table.js';
 import { confirm, printJson, remark } from './terminal.js';
@@ -47,19 +48,14 @@ async function run(flags: SweepFlags): Promise<void> {
   const plan = flags.plan === undefined ? undefined : await readPlan(flags.plan);
   const mayWrite = flags.delete === true || oldId !== undefined;
   const writeGate = (): string | undefined => (mayWrite ? undefined : 'this sweep only reports');
-  const clouds = await openClouds(flags, { clock, log, writeGate });
-  const base = { ...clouds, clock, maxReadAge: flags.maxReadAge, onProgress: showProgress };
+  const access = await openCloud(flags, { clock, log, writeGate });
+  const base = { ...access, clock, maxReadAge: flags.maxReadAge, onProgress: showProgress };
 
   try {
     if (flags.listClusters) {
       await listClusters(base, flags, clock.now());
     } else if (goneId !== undefined) {
-      const cluster = await clusterIfAny(flags);
-      if (cluster?.id === goneId) {
-        throw new SetupError(
-          `cluster ${goneId} is not gone: the kubeconfig reaches it; drop --cluster-id and --cluster-gone`,
-        );
-      }
+      const cluster = await survivingCluster({ ...flags, goneId }, remark);
       await sweep({ ...base, clusterId: goneId, cluster }, plan, flags).finally(() => cluster?.api.close());
     } else {
       await withCluster(flags, async (connection) => {
@@ -70,7 +66,7 @@ async function run(flags: SweepFlags): Promise<void> {
     }
   } finally {
     showProgress('');
-    await clouds.close();
+    await access.cloud.close();
   }
 }
 
@@ -100,8 +96,8 @@ async function sweep(
 ): Promise<void> {
   const { minAge, maxDeletes, deleteTimeout, includeUntagged = false } = flags;
   const limits = { minAge, maxDeletes, deleteTimeout, includeUntagged };
-  const looked = await Sweep.look({ ...options, ...limits, plan, log });
-  const { report } = looked;
+  const scanned = await Sweep.scan({ ...options, ...limits, plan, log });
+  const { report } = scanned;
   showProgress('');
   if (!flags.output) printFindings(report, flags);
 
@@ -119,7 +115,7 @@ async function sweep(
       flags,
       options.cluster,
     );
-    await looked.deleteOrphans();
+    await scanned.deleteOrphans();
     showProgress('');
   }
 

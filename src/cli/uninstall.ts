@@ -2,12 +2,12 @@ import type { Command } from 'commander';
 import { isInert, label } from '../record/record.js';
 import { fullName } from '../kube/service.js';
 import { findInstall } from '../admin/install.js';
-import { Patience } from '../admin/patience.js';
+import { Deadline } from '../admin/deadline.js';
 import { heldResources, listRecords, type Stored } from '../admin/records.js';
 import { uninstall } from '../admin/uninstall.js';
 import { systemClock as clock } from '../support/clock.js';
 import { installFlags, newCommand, withCluster, yesFlag, type ClusterFlags } from './command.js';
-import { duration, flag } from './flags.js';
+import { duration, flag } from '../support/flags.js';
 import { confirm, print, printTable, programName, remark } from './terminal.js';
 
 interface Flags extends ClusterFlags {
@@ -28,12 +28,12 @@ export const uninstallCommand = (): Command =>
   }).action((flags: Flags) =>
     withCluster(flags, async (connection) => {
       const { api } = connection;
-      const patience = new Patience(clock, flags.timeout);
-      const install = await patience.retry(() => findInstall(api, flags));
+      const deadline = new Deadline(clock, flags.timeout);
+      const install = await deadline.retry(() => findInstall(api, flags));
       const question = `Stop Mooring (${fullName(install)}) and let go of every Service that it holds?`;
-      await patience.pausedFor(confirm(question, flags, connection));
-      await uninstall({ api, clock, install, patience, report: print });
-      const records = await patience.retry(() => listRecords(api));
+      await deadline.pausedFor(confirm(question, flags, connection));
+      await uninstall({ api, clock, install, deadline, report: print });
+      const records = await deadline.retry(() => listRecords(api));
       if (records === 'forbidden') remark('You may not list LoadBalancerRecords, so none is shown.');
       else printLeftovers(records === 'not installed' ? [] : records);
     }),

@@ -4,7 +4,7 @@ import { CloudError, type Deletion, type WriteGate } from './cloud.js';
 import { describeNetworkFailure } from './network-failure.js';
 import type { ProxyChoice } from './proxy.js';
 import { RateLimit } from './rate-limit.js';
-import { RemoteClock } from './remote-clock.js';
+import { RemoteClock } from '../support/remote-clock.js';
 import { Routes, type TlsSettings } from './routes.js';
 
 /** One absurd Retry-After must not stop all work for hours. */

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import type { Resource } from '../clouds/cloud.js';
 import { FLOATING_IP } from '../clouds/openstack/kinds.js';
+import { rightsTo } from '../kube/rights.js';
 import { fullName, type Named } from '../kube/service.js';
 import type { OrphanHints, Unit } from '../ownership/unit.js';
 import { Multimap } from '../support/multimap.js';
@@ -10,6 +11,11 @@ import { indexBy, searchBy, type ClusterFacts, type Convention } from './convent
 const OPENSTACK_CLUSTERS = { group: 'infrastructure.cluster.x-k8s.io', plural: 'openstackclusters' };
 const POOLS = { group: 'infrastructure.cluster.x-k8s.io', plural: 'openstackfloatingippools' };
 const CLUSTERS = { group: 'cluster.x-k8s.io', plural: 'clusters' };
+const SOURCES = [OPENSTACK_CLUSTERS, POOLS, CLUSTERS];
+
+export const CAPO_RIGHTS = SOURCES.flatMap(({ group, plural }) =>
+  rightsTo('list', { group, resource: plural }),
+);
 
 const CLUSTER_MARK = 'Created by cluster-api-provider-openstack cluster ';
 const POOL_MARK = 'Created by cluster-api-provider-openstack OpenStackFloatingIPPool ';
@@ -21,7 +27,7 @@ const CLUSTER_NAME = 'cluster.x-k8s.io/cluster-name';
 export const capo: Convention = {
   name: 'capo',
   kinds: [FLOATING_IP],
-  sources: [OPENSTACK_CLUSTERS, POOLS, CLUSTERS],
+  sources: SOURCES,
   links: (found) =>
     searchBy(
       FLOATING_IP,

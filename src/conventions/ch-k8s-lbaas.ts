@@ -19,7 +19,7 @@ export interface Pool {
   /** The subnets on which no other cluster's controller makes ports. */
   exclusiveSubnets: readonly string[];
   /** How often the controller cleans up by itself. */
-  cleanupPeriod: number;
+  poolCleanupPeriod: number;
 }
 
 export const chK8sLbaas = (pool: Pool): ServiceConvention => ({
@@ -55,7 +55,7 @@ function partOf(resource: Resource): Part {
   return isMarked(resource) ? { resource, role, mark: {} } : { resource, role, brought: NOT_THE_CONTROLLERS };
 }
 
-function readUnits(resources: readonly Resource[], { exclusiveSubnets, cleanupPeriod }: Pool): Unit[] {
+function readUnits(resources: readonly Resource[], { exclusiveSubnets, poolCleanupPeriod }: Pool): Unit[] {
   const portById = indexBy(resources, PORT, ({ id }) => id);
   const addressesOn = indexBy(resources, FLOATING_IP, ({ parent }) => parent);
 
@@ -74,7 +74,7 @@ function readUnits(resources: readonly Resource[], { exclusiveSubnets, cleanupPe
         discredited: isExclusive
           ? undefined
           : `another cluster may use it: subnet ${subnets.join(', ')} is not in --exclusive-subnets`,
-        idleFor: 2 * cleanupPeriod,
+        idleFor: 2 * poolCleanupPeriod,
       },
     };
   };

@@ -1,4 +1,4 @@
-import type { Resource, Search } from '../clouds/cloud.js';
+import type { Cloud, Resource, Search } from '../clouds/cloud.js';
 import type { Link } from '../clouds/follow.js';
 import type { Nodes } from '../kube/node.js';
 import type { Named, Service } from '../kube/service.js';
@@ -50,6 +50,9 @@ export interface ServiceConvention extends Convention {
    * Holding its Service would deadlock, so the guard records, lets go, and confirms afterwards.
    */
   cleansUpLate?: boolean;
+  /** The controller obeys a switch in the cloud's configuration that turns its load balancers off. */
+  canBeDisabled?: boolean;
+  isDisabled?: true;
   /** The kinds that carry Mooring's tags. */
   taggedKinds: readonly string[];
 
@@ -67,6 +70,29 @@ export interface ServiceConvention extends Convention {
 
 export const servesServices = (convention: Convention): convention is ServiceConvention =>
   'handles' in convention;
+
+/** A cloud, with the conventions that are enabled on it. */
+export interface CloudAccess {
+  cloud: Cloud;
+  conventions: readonly Convention[];
+  clusterNames(): ClusterNames;
+}
+
+export const whyDisabled = ({ cloud, conventions }: CloudAccess): string | undefined =>
+  conventions.filter(servesServices).some(({ canBeDisabled }) => canBeDisabled)
+    ? cloud.whyDisabled?.()
+    : undefined;
+
+/**
+ * A disabled controller handles no Service. Call this once: like the controller, Mooring goes by the switch
+ * as it was at the start, so that an edit of the Secret alone does not end every record.
+ */
+export const serviceConventions = (access: CloudAccess): ServiceConvention[] =>
+  access.conventions
+    .filter(servesServices)
+    .map((each) =>
+      each.canBeDisabled && whyDisabled(access) ? { ...each, isDisabled: true, handles: () => false } : each,
+    );
 
 export const kindsReadBy = ({ kinds, alsoReads = [] }: Convention): string[] => [...kinds, ...alsoReads];
 

@@ -2,14 +2,14 @@ import type { WebhookConfiguration } from '../admin/install.js';
 import { timestamp } from '../support/values.js';
 import { fromBase64 } from '../tls/source.js';
 import { certificatesIn, coversHost, isSignedBy, validityOf } from '../tls/x509.js';
-import { failure, ok, warning, type Check } from './check.js';
+import { failure, ok, warning, type Check } from '../support/check.js';
 
 const NAME = 'certificate';
 
 /** Mooring and cert-manager both renew with a third of the lifetime left. Well past that, renewal is stuck. */
 const OVERDUE_SHARE = 1 / 6;
 
-export interface CertificateCase {
+export interface CertificateCheckInput {
   /** The served certificate, then any intermediates, in PEM. */
   chain: string;
   secret: string;
@@ -26,7 +26,7 @@ export function checkCertificate({
   configurations,
   isSelfMade,
   now,
-}: CertificateCase): Check {
+}: CertificateCheckInput): Check {
   const fix = isSelfMade
     ? 'a running Mooring mends this by itself: check that its Pods run, and read their logs'
     : `renew the certificate in Secret ${secret}, with its CA as ca.crt`;

@@ -1,7 +1,7 @@
 import type { CloudReader } from '../clouds/cloud.js';
 import { formatDuration } from '../support/duration.js';
 import { listed } from '../support/text.js';
-import { ok, skipped, warning, type Check } from './check.js';
+import { ok, skipped, warning, type Check } from '../support/check.js';
 
 const NAME = 'clock';
 /** Each of the two offsets is known only to a second or two. */

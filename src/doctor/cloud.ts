@@ -1,29 +1,18 @@
-import type { Cloud, CloudSession, Resource, Scope } from '../clouds/cloud.js';
+import type { CloudSession, Resource, Scope } from '../clouds/cloud.js';
 import type { LoadBalancerRecord } from '../record/record.js';
-import type { Provider } from '../guard/settings.js';
+import { kindsReadBy, serviceConventions, whyDisabled, type CloudAccess } from '../conventions/convention.js';
 import { fullName, type Service } from '../kube/service.js';
 import { messageOf } from '../support/errors.js';
 import { listed } from '../support/text.js';
-import { sameJson } from '../support/values.js';
-import { failure, ok, skipped, unlessUnreadable, warning, type Check, type Diagnosis } from './check.js';
+import { sameJson, unique } from '../support/values.js';
+import { failure, ok, skipped, unlessUnreadable, warning, type Check } from '../support/check.js';
 import { checkClock } from './clock.js';
 import { checkClusterName, servingResources } from './cluster-name.js';
 
 const NEARLY_FULL = 0.8;
 
-export interface CloudCase {
-  cloud: Cloud;
-  /** Those that work on this cloud. */
-  providers: readonly Provider[];
-  /** What the guard and the sweep read there. */
-  kinds: readonly string[];
-  /** By convention, for each controller that takes a --cluster-name: those that many clusters are given. */
-  defaultNames: Partial<Record<string, readonly string[]>>;
-  formerNames: readonly string[];
-  /** Why the controller makes no load balancers, if it makes none. */
-  disabled: string | undefined;
-  diagnosis: Diagnosis | undefined;
-  /** Without a login, only a read shows whether the credentials work. */
+export interface CloudCheckInput extends CloudAccess {
+  ownChecks?: () => Promise<Check[]>;
   hasLogin: boolean;
   /** Where the credentials came from, for a person to find them. */
   origin: string;
@@ -34,8 +23,10 @@ export interface CloudCase {
   clusterOffset: number | undefined;
 }
 
-export async function checkCloud(facts: CloudCase): Promise<Check[]> {
-  const { cloud, providers, kinds, defaultNames, formerNames, disabled, diagnosis, origin, services } = facts;
+export async function checkCloud(facts: CloudCheckInput): Promise<Check[]> {
+  const { cloud, conventions, ownChecks, origin, services } = facts;
+  const kinds = unique(conventions.flatMap(kindsReadBy));
+  const disabled = whyDisabled(facts);
   let session: CloudSession;
   try {
     session = await cloud.connect();
@@ -45,18 +36,13 @@ export async function checkCloud(facts: CloudCase): Promise<Check[]> {
   }
 
   const [specific, { check: listing, resources }, quota] = await Promise.all([
-    diagnosis
-      ?.examine()
-      .catch((error: unknown) => [warning('endpoints', messageOf(error), 'run doctor again')]),
+    ownChecks?.().catch((error: unknown) => [warning('endpoints', messageOf(error), 'run doctor again')]),
     listEverything(session, kinds),
     checkQuota(session),
   ]);
-  const names = providers.flatMap((provider) => {
-    const defaults = defaultNames[provider.convention.name];
-    return defaults && !disabled
-      ? checkClusterName({ provider, services, resources, defaults, formerNames })
-      : [];
-  });
+  const names = serviceConventions(facts)
+    .filter(({ defaultClusterName }) => defaultClusterName !== undefined && !disabled)
+    .map((convention) => checkClusterName({ convention, names: facts.clusterNames(), services, resources }));
   return [
     facts.hasLogin || resources
       ? ok('credentials', `logged in with ${origin}`)
@@ -96,11 +82,11 @@ async function listEverything(
 const describe = ({ project, region, api }: Scope): string =>
   `project ${project}${region && ` in ${region}`}${api ? ` (${api})` : ''}`;
 
-function checkProject(scope: Scope, resources: Resource[] | undefined, facts: CloudCase): Check {
+function checkProject(scope: Scope, resources: Resource[] | undefined, facts: CloudCheckInput): Check {
   const fix = "use the cloud controller's own credentials and region";
-  const conventions = facts.providers.map(({ convention }) => convention.name);
+  const conventions = serviceConventions(facts);
   const recorded = facts.records.flatMap(({ spec, status }) =>
-    conventions.includes(spec.convention) ? (status.scope ?? []) : [],
+    conventions.some(({ name }) => name === spec.convention) ? (status.scope ?? []) : [],
   );
   const other = recorded.find((each) => !sameJson(each, scope));
   if (other) {
@@ -113,7 +99,7 @@ function checkProject(scope: Scope, resources: Resource[] | undefined, facts: Cl
   const served = (facts.services ?? []).filter(
     (service) =>
       service.addresses.length > 0 &&
-      (!facts.disabled || facts.providers.some(({ convention }) => convention.handles(service))),
+      (!whyDisabled(facts) || conventions.some((convention) => convention.handles(service))),
   );
   if (resources && served.length > 0 && servingResources(served, resources).length === 0) {
     return failure('project', `${describe(scope)} has no address of ${listed(served.map(fullName))}`, fix);

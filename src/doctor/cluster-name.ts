@@ -1,27 +1,29 @@
 import type { Resource } from '../clouds/cloud.js';
-import type { Provider } from '../guard/settings.js';
+import type { ServiceConvention } from '../conventions/convention.js';
+import type { ClusterNames } from '../ownership/unit.js';
 import type { Service } from '../kube/service.js';
 import { Multimap } from '../support/multimap.js';
 import { listed } from '../support/text.js';
 import { unique } from '../support/values.js';
-import { failure, ok, skipped, warning, type Check } from './check.js';
+import { failure, ok, skipped, warning, type Check } from '../support/check.js';
 
 const NAME = 'cluster name';
+const KUBESPRAYS_NAME = 'cluster.local';
 
-export interface NameCase {
-  provider: Provider;
+export interface NameCheckInput {
+  convention: ServiceConvention;
+  names: ClusterNames;
   services: readonly Service[] | undefined;
   resources: readonly Resource[] | undefined;
-  defaults: readonly string[];
-  formerNames: readonly string[];
 }
 
 /** Compares the configured name with the one on what really serves the Services, found by their addresses. */
-export function checkClusterName({ provider, services, resources, defaults, formerNames }: NameCase): Check {
-  const configured = provider.clusterNames().current;
+export function checkClusterName({ convention, names, services, resources }: NameCheckInput): Check {
+  const { current: configured, former: formerNames } = names;
+  const defaults = [convention.defaultClusterName, KUBESPRAYS_NAME];
   const inUse = unique(
     servingResources(services ?? [], resources ?? []).flatMap(
-      ({ service, resource }) => provider.convention.clusterNameOn(resource, service) ?? [],
+      ({ service, resource }) => convention.clusterNameOn(resource, service) ?? [],
     ),
   );
   const seen = `the Services' load balancers are marked ${listed(inUse.map((name) => `"${name}"`))}`;

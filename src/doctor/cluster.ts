@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { KubeApi } from '../kube/api.js';
 import { readClusterId } from '../kube/connect.js';
-import { failure, ok, type Check } from './check.js';
+import { failure, ok, type Check } from '../support/check.js';
 
 /** The guard asks who it is with a SelfSubjectReview, and the webhooks use matchConditions. */
 const OLDEST_MINOR = 28;

@@ -1,35 +1,42 @@
 import type { KubeApi } from '../kube/api.js';
-import { fullName } from '../kube/service.js';
+import { fullName, isHeld, type Service } from '../kube/service.js';
 import type { Deployment, Install } from '../admin/install.js';
 import { LeaseObserver } from '../admin/leader.js';
 import type { Records } from '../admin/records.js';
 import { readSecret, secretAt } from '../admin/secrets.js';
 import type { Clock } from '../support/clock.js';
-import type { Mode } from '../support/policy.js';
+import type { Policy } from '../kube/policy.js';
+import type { Right } from '../kube/rights.js';
 import { FILES, serviceHost } from '../tls/source.js';
 import { checkCertificate } from './certificate.js';
-import { failure, ok, skipped, unlessUnreadable, type Check } from './check.js';
+import { failure, ok, skipped, unlessUnreadable, type Check } from '../support/check.js';
 import { checkGuardRights } from './rbac.js';
 import { checkWebhook } from './webhook.js';
 
 const POLL = 250;
 
-export interface InstallCase {
+export interface InstallSettings extends Omit<Policy, 'clusterId'> {
+  webhook: boolean;
+  tlsDir?: string;
+}
+
+export interface InstallCheckInput {
   api: KubeApi;
   clock: Clock;
   install: Install;
   deployment: Deployment;
-  settings: { mode: Mode; webhook: boolean; tlsDir?: string; conventions: readonly string[] };
+  settings: InstallSettings;
+  cloudRights: readonly Right[];
   records: Records;
   probeNamespace: string;
 }
 
-export async function checkInstall(facts: InstallCase): Promise<Check[]> {
+export async function checkInstall(facts: InstallCheckInput): Promise<Check[]> {
   const { api, install, deployment, settings, records, probeNamespace } = facts;
   const rights = checkGuardRights(api, {
     ...install,
     serviceAccount: deployment.spec.template.spec.serviceAccountName,
-    conventions: settings.conventions,
+    cloudRights: facts.cloudRights,
     servesWebhook: settings.webhook,
     makesCertificates: settings.webhook && settings.tlsDir === undefined,
   });
@@ -52,13 +59,29 @@ export async function checkInstall(facts: InstallCase): Promise<Check[]> {
   ];
 }
 
+export function checkNoInstall(
+  { name, namespace, configurations }: Install,
+  services: readonly Service[],
+): Check {
+  const absence = `there is no Deployment ${namespace}/${name}`;
+  const held = services.filter(isHeld).length;
+  if (held === 0 && configurations.length === 0) {
+    return skipped('install', `${absence}, so the webhook, certificate and leader are not checked`);
+  }
+  return failure(
+    'install',
+    `${absence}, but ${held > 0 ? `Mooring's finalizer is on ${held} of the Services` : 'its webhooks are there'}`,
+    'pass --name if it has another; otherwise install it again, or finish with "mooring uninstall"',
+  );
+}
+
 async function checkServedCertificate({
   api,
   clock,
   install,
   deployment,
   settings,
-}: InstallCase): Promise<Check> {
+}: InstallCheckInput): Promise<Check> {
   const { name, namespace, configurations } = install;
   const { tlsDir } = settings;
   const secret = tlsDir === undefined ? `${name}-tls` : secretAt(deployment, tlsDir)?.name;
@@ -74,12 +97,12 @@ async function checkServedCertificate({
   });
 }
 
-async function checkLeader({ api, clock, install, deployment }: InstallCase): Promise<Check> {
+async function checkLeader({ api, clock, install, deployment }: InstallCheckInput): Promise<Check> {
   const lease = new LeaseObserver(api, clock, install);
-  let leadership = await lease.look();
+  let leadership = await lease.observe();
   while (leadership.state === 'claimed') {
     await clock.sleep(POLL);
-    leadership = await lease.look();
+    leadership = await lease.observe();
   }
   if (leadership.state === 'renewed') return ok('leader', `${leadership.holder} is renewing the Lease`);
 

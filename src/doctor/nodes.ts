@@ -3,7 +3,7 @@ import type { KubeApi } from '../kube/api.js';
 import { listAll } from '../kube/cache.js';
 import { messageOf } from '../support/errors.js';
 import { listed } from '../support/text.js';
-import { ok, warning, type Check } from './check.js';
+import { ok, warning, type Check } from '../support/check.js';
 
 const NAME = 'nodes';
 

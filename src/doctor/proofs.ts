@@ -2,7 +2,7 @@ import { fullName } from '../kube/service.js';
 import { label, type LoadBalancerRecord } from '../record/record.js';
 import { listed } from '../support/text.js';
 import { unique } from '../support/values.js';
-import { ok, skipped, warning, type Check } from './check.js';
+import { ok, skipped, warning, type Check } from '../support/check.js';
 
 const NAME = 'proofs';
 

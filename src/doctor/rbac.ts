@@ -1,23 +1,11 @@
 import { z } from 'zod';
-import { INGRESS_UID } from '../clouds/gce/cluster-id.js';
+import { rightsTo as to, type Right } from '../kube/rights.js';
 import type { KubeApi } from '../kube/api.js';
 import { WEBHOOK_RESOURCES, type Place } from '../admin/install.js';
 import { GROUP } from '../support/names.js';
-import { failure, ok, type Check } from './check.js';
+import { failure, ok, type Check } from '../support/check.js';
 
 const ReviewSchema = z.object({ status: z.object({ allowed: z.boolean() }) });
-
-interface Right {
-  verb: string;
-  group: string;
-  resource: string;
-  subresource?: string;
-  namespace?: string;
-  name?: string;
-}
-
-const to = (verbs: string, object: Omit<Right, 'verb'>): Right[] =>
-  verbs.split(' ').map((verb) => ({ verb, ...object }));
 
 const READ_CLUSTER = [
   ...to('get', { group: '', resource: 'namespaces', name: 'kube-system' }),
@@ -25,24 +13,16 @@ const READ_CLUSTER = [
   ...to('list', { group: '', resource: 'nodes' }),
 ];
 
-const BY_CONVENTION: Partial<Record<string, Right[]>> = {
-  gce: to('get watch', { group: '', resource: 'configmaps', namespace: 'kube-system', name: INGRESS_UID }),
-  capo: [
-    ...to('list', { group: 'infrastructure.cluster.x-k8s.io', resource: 'openstackclusters' }),
-    ...to('list', { group: 'infrastructure.cluster.x-k8s.io', resource: 'openstackfloatingippools' }),
-    ...to('list', { group: 'cluster.x-k8s.io', resource: 'clusters' }),
-  ],
-};
-
-export interface Duties extends Place {
-  conventions: readonly string[];
+export interface GuardRole extends Place {
+  cloudRights: readonly Right[];
   serviceAccount: string;
   servesWebhook: boolean;
   makesCertificates: boolean;
 }
 
 /** Keep in step with the chart's roles. */
-function rightsFor({ name, namespace, conventions, servesWebhook, makesCertificates }: Duties): Right[] {
+function rightsFor(role: GuardRole): Right[] {
+  const { name, namespace, cloudRights, servesWebhook, makesCertificates } = role;
   const webhooks = WEBHOOK_RESOURCES.map((resource) => ({
     group: 'admissionregistration.k8s.io',
     resource,
@@ -57,15 +37,15 @@ function rightsFor({ name, namespace, conventions, servesWebhook, makesCertifica
     ...to('create', { group: '', resource: 'events' }),
     ...to('get list watch create patch delete', { group: GROUP, resource: 'loadbalancerrecords' }),
     ...to('get create update', { group: 'coordination.k8s.io', resource: 'leases', namespace, name }),
-    ...conventions.flatMap((convention) => BY_CONVENTION[convention] ?? []),
+    ...cloudRights,
     ...(servesWebhook ? webhooks.flatMap((webhook) => to('get watch patch', webhook)) : []),
     ...(makesCertificates ? to('get watch create patch', secret) : []),
   ];
 }
 
-export async function checkGuardRights(api: KubeApi, duties: Duties): Promise<Check> {
-  const { namespace, serviceAccount } = duties;
-  const denied = await deniedOf(api, rightsFor(duties), 'subjectaccessreviews', {
+export async function checkGuardRights(api: KubeApi, role: GuardRole): Promise<Check> {
+  const { namespace, serviceAccount } = role;
+  const denied = await deniedOf(api, rightsFor(role), 'subjectaccessreviews', {
     user: `system:serviceaccount:${namespace}:${serviceAccount}`,
     groups: ['system:serviceaccounts', `system:serviceaccounts:${namespace}`, 'system:authenticated'],
   });

@@ -2,8 +2,8 @@ import type { KubeApi } from '../kube/api.js';
 import { isHeld, ServiceSchema } from '../kube/service.js';
 import { WEBHOOK_RESOURCES, type Install } from '../admin/install.js';
 import { messageOf } from '../support/errors.js';
-import type { Mode } from '../support/policy.js';
-import { failure, ok, skipped, type Check } from './check.js';
+import type { Mode } from '../kube/policy.js';
+import { failure, ok, skipped, type Check } from '../support/check.js';
 
 const NAME = 'webhook';
 const UNSTAMPED = 'it did not stamp';

@@ -16,7 +16,7 @@ import {
 } from './progress.js';
 import type { LoadBalancerRecord } from '../record/record.js';
 import { graceEndsAt } from './steps.js';
-import type { Survey } from './survey.js';
+import type { Observation } from './observation.js';
 import { tagWrites, unkeptAddresses } from './tagging.js';
 
 export interface Conclusion {
@@ -25,53 +25,60 @@ export interface Conclusion {
 }
 
 /** The one place where a pass's result becomes record, Events, condition, release and next visit. */
-export function conclude(survey: Survey, attempt: Attempt): Conclusion {
-  const { record: before, service, now } = survey;
+export function conclude(observation: Observation, attempt: Attempt): Conclusion {
+  const { record: before, service, now } = observation;
   const { setback, refusal } = attempt;
-  const failure = survey.unreadable ?? refusal ?? (setback?.isFailure ? setback.why : undefined);
-  if (before.spec.withdrawn) return concludeWithdrawn(survey, attempt, failure);
+  const failure = observation.unreadable ?? refusal ?? (setback?.isFailure ? setback.why : undefined);
+  if (before.spec.withdrawn) return concludeWithdrawn(observation, attempt, failure);
 
   // Once clear, a record goes back to holding only for a discovery. An outage must not restart its settle time.
   const wasClear = before.status.phase === 'Settling' || before.status.phase === 'Unverified';
   const isHolding = service !== undefined && isHeld(service);
-  if (survey.unreadable !== undefined && wasClear && !isHolding) {
-    return { effects: [], outcome: failed(survey.unreadable) };
+  if (observation.unreadable !== undefined && wasClear && !isHolding) {
+    return { effects: [], outcome: failed(observation.unreadable) };
   }
 
-  const progress = progressOf(survey, attempt);
+  const progress = progressOf(observation, attempt);
   const { phase, reason, message, waitingFor } = progress;
   const since = phase === before.status.phase ? before.status.since : timestamp(now);
-  const begun = firstDelete(survey, attempt)?.resource;
-  const resources = survey.learned.resources.map((entry) =>
+  const begun = firstDelete(observation, attempt)?.resource;
+  const resources = observation.learned.resources.map((entry) =>
     entry.id === begun?.id ? { ...entry, deletingSince: timestamp(now) } : entry,
   );
-  const lastAnnounced = isNews(survey, progress) ? timestamp(now) : before.status.announcedAt;
+  const lastAnnounced = isNews(observation, progress) ? timestamp(now) : before.status.announcedAt;
   const announcedAt = phase === 'Deleting' ? lastAnnounced : undefined;
   const record = {
     ...before,
-    status: { ...survey.learned, resources, phase, since, reason, message, waitingFor, announcedAt },
+    status: { ...observation.learned, resources, phase, since, reason, message, waitingFor, announcedAt },
   };
-  const isOver = failure === undefined && attempt.steps.length === 0 && mayEnd(record, survey);
+  const isOver = failure === undefined && attempt.steps.length === 0 && mayEnd(record, observation);
 
   const reports: Effect[] = [
     ...(sameJson(record.status, before.status) ? [] : [{ type: 'saveRecord' as const, record }]),
-    ...notices(survey, attempt, progress).map((notice) => aboutRecord(record, notice)),
+    ...notices(observation, attempt, progress).map((notice) => aboutRecord(record, notice)),
   ];
-  const changes = service ? serviceEffects(service, progress, survey) : [];
+  const changes = service ? serviceEffects(service, progress, observation) : [];
   // After a refusal the release is tried first, or each try would report a success and then take it back.
   const isRetry = before.status.reason === RELEASE_REFUSED && changes.some(isRelease);
   const effects = isRetry ? [...changes.filter(isRelease), ...reports] : [...reports, ...changes];
   if (isOver) return { effects: [{ type: 'endRecord', record: before }], outcome: DONE };
-  return { effects, outcome: failure === undefined ? nextVisit(record, survey, attempt) : failed(failure) };
+  return {
+    effects,
+    outcome: failure === undefined ? nextVisit(record, observation, attempt) : failed(failure),
+  };
 }
 
 const isRelease = ({ type }: Effect): boolean => type === 'changeMetadata';
 
 /** A Service that has left Mooring's scope keeps its record until its tags are off, or a sweep would trust them. */
-function concludeWithdrawn(survey: Survey, attempt: Attempt, failure: string | undefined): Conclusion {
-  const { record } = survey;
+function concludeWithdrawn(
+  observation: Observation,
+  attempt: Attempt,
+  failure: string | undefined,
+): Conclusion {
+  const { record } = observation;
   const outcome = failure === undefined ? DONE : failed(failure);
-  const awaiting = awaitingTags(survey, attempt);
+  const awaiting = awaitingTags(observation, attempt);
   if (!awaiting) return { effects: failure === undefined ? [{ type: 'endRecord', record }] : [], outcome };
   const { reason, message, waitingFor } = awaiting;
   const status = { ...record.status, reason, message, waitingFor };
@@ -82,19 +89,21 @@ function concludeWithdrawn(survey: Survey, attempt: Attempt, failure: string | u
 }
 
 /** The settle time is over, a look after it found nothing to do, and the Service needs its record no longer. */
-function mayEnd({ status }: LoadBalancerRecord, survey: Survey): boolean {
-  const { service } = survey;
+function mayEnd({ status }: LoadBalancerRecord, observation: Observation): boolean {
+  const { service } = observation;
   const isNeeded = service !== undefined && (service.terminating || isHeld(service));
-  const isAllDone = stillClaimed(survey).length === 0 && tagWrites(survey).length === 0;
-  return isSettled(survey) && status.phase === 'Settling' && isAllDone && !isNeeded;
+  const isAllDone = stillClaimed(observation).length === 0 && tagWrites(observation).length === 0;
+  return isSettled(observation) && status.phase === 'Settling' && isAllDone && !isNeeded;
 }
 
-function serviceEffects(service: Service, progress: Progress, survey: Survey): Effect[] {
-  const { settings, convention, now } = survey;
+function serviceEffects(service: Service, progress: Progress, observation: Observation): Effect[] {
+  const { settings, convention, now } = observation;
   if (settings.mode === 'audit') return [];
   const isDone = progress.phase === 'Settling' || progress.phase === 'Unverified';
   const isRecorded =
-    progress.phase === 'Deleting' && survey.unreadable === undefined && unkeptAddresses(survey).length === 0;
+    progress.phase === 'Deleting' &&
+    observation.unreadable === undefined &&
+    unkeptAddresses(observation).length === 0;
   const mayGo = isDone || (convention.cleansUpLate === true && isRecorded);
   const parting = mayGo && isHeld(service) ? letGo(service) : [];
   // A Service that is about to go, or that lives on without Mooring, needs no last word.
@@ -109,22 +118,26 @@ function serviceEffects(service: Service, progress: Progress, survey: Survey): E
 const POLL = { afterProgress: 50, shortest: 250, longest: 30_000 };
 
 /** A wait is polled less often the longer it has lasted. All else is woken by a change or by the resync. */
-function nextVisit({ spec, status }: LoadBalancerRecord, survey: Survey, attempt: Attempt): Outcome {
-  const { settings, now } = survey;
+function nextVisit(
+  { spec, status }: LoadBalancerRecord,
+  observation: Observation,
+  attempt: Attempt,
+): Outcome {
+  const { settings, now } = observation;
   if (!spec.teardown) return DONE;
   // Each resource has one first delete, so no Service can keep its turn for ever.
-  if (firstDelete(survey, attempt)) return advancing(POLL.afterProgress);
+  if (firstDelete(observation, attempt)) return advancing(POLL.afterProgress);
   const [step] = attempt.steps;
   if (step && step.type !== 'delete') return waiting(POLL.afterProgress);
 
   const since = Date.parse(status.since);
   if (status.phase !== 'Deleting') {
-    const isFirstVisit = survey.record.status.phase !== status.phase;
+    const isFirstVisit = observation.record.status.phase !== status.phase;
     const left = since + settings.settle - now;
     return status.phase === 'Settling' && (left > 0 || isFirstVisit) ? waiting(left) : DONE;
   }
   const longest = Math.min(POLL.longest, settings.resync);
-  const graceEnd = graceEndsAt(survey);
+  const graceEnd = graceEndsAt(observation);
   if (graceEnd !== undefined) return waiting(Math.min(graceEnd - now, longest));
   if (settings.mode === 'audit') return DONE;
   const deletes = status.resources.flatMap(({ deletingSince }) =>

@@ -1,4 +1,6 @@
 import { setImmediate as yieldToRequests } from 'node:timers/promises';
+import type { Cloud } from '../clouds/cloud.js';
+import type { ClusterNames } from '../ownership/unit.js';
 import type { KubeApi } from '../kube/api.js';
 import type { Change } from '../kube/cache.js';
 import { Queue, waiting, type Outcome } from '../kube/queue.js';
@@ -9,16 +11,18 @@ import { sameJson, unique } from '../support/values.js';
 import type { Logger } from '../telemetry/log.js';
 import { Cluster } from './cluster.js';
 import { serviceKeys } from '../record/references.js';
-import { kindsReadBy, type Source } from '../conventions/convention.js';
+import { kindsReadBy, type ServiceConvention, type Source } from '../conventions/convention.js';
 import { Reconciler } from './reconciler.js';
 import { isInert, type InertRecord, type LoadBalancerRecord } from '../record/record.js';
 import { UNCHECKED } from './registration.js';
-import type { Provider, Settings } from './settings.js';
+import type { Settings } from './settings.js';
 import { takeSnapshot } from './snapshot.js';
 
 export interface GuardOptions {
   api: KubeApi;
-  providers: readonly Provider[];
+  cloud: Cloud;
+  conventions: readonly ServiceConvention[];
+  clusterNames(): ClusterNames;
   /** Other kinds of object whose mention of a resource spares it. */
   sources?: readonly Source[];
   settings: Settings;
@@ -36,16 +40,16 @@ export class Guard {
   private readonly reconciler: Reconciler;
   private readonly registering: Queue;
   private readonly reconciling: Queue;
-  private readonly listedAt: Map<Provider, number>;
+  private readonly listedAt: Map<ServiceConvention, number>;
   private isSynced = false;
 
   constructor(private readonly options: GuardOptions) {
-    const { api, providers, settings, clock, log } = options;
-    this.listedAt = new Map(providers.map((provider) => [provider, clock.monotonic()]));
+    const { api, conventions, settings, clock, log } = options;
+    this.listedAt = new Map(conventions.map((convention) => [convention, clock.monotonic()]));
     this.cluster = new Cluster({
       ...{ api, clock, log },
       clusterId: settings.clusterId,
-      conventions: providers.map(({ convention }) => convention.name),
+      conventions: conventions.map(({ name }) => name),
       sources: options.sources ?? [],
       onServiceChange: (change) => this.onServiceChange(change),
       onRecordChange: (change) => this.onRecordChange(change),
@@ -80,7 +84,9 @@ export class Guard {
       signal.addEventListener('abort', resolve);
       if (signal.aborted) resolve(undefined);
     }).then(() => Promise.all([this.registering.stop(), this.reconciling.stop()]));
-    const resyncing = this.options.providers.map((provider) => this.resyncPeriodically(provider, signal));
+    const resyncing = this.options.conventions.map((convention) =>
+      this.resyncPeriodically(convention, signal),
+    );
     await Promise.all([stopped, ...watching, ...resyncing]);
   }
 
@@ -136,13 +142,13 @@ export class Guard {
     else if (after.spec.teardown || after.status.reason === UNCHECKED) this.reconciling.add(uid);
   }
 
-  private async resyncPeriodically(provider: Provider, signal: AbortSignal): Promise<void> {
+  private async resyncPeriodically(convention: ServiceConvention, signal: AbortSignal): Promise<void> {
     const { settings, clock, log } = this.options;
     let retry = FIRST_RESYNC_RETRY;
     while (!signal.aborted) {
       let pause = settings.resync;
       try {
-        await this.resync(provider, signal);
+        await this.resync(convention, signal);
         retry = FIRST_RESYNC_RETRY;
       } catch (error) {
         log.warn({ error: messageOf(error) }, 'cannot list the cloud');
@@ -154,11 +160,11 @@ export class Guard {
   }
 
   /** One listing of the cloud shows which records need a pass of their own. */
-  private async resync(provider: Provider, signal: AbortSignal): Promise<void> {
-    const { cloud, convention } = provider;
+  private async resync(convention: ServiceConvention, signal: AbortSignal): Promise<void> {
+    const { cloud } = this.options;
     const listing = await takeSnapshot(await cloud.connect(), kindsReadBy(convention));
     await this.cluster.readSources();
-    this.listedAt.set(provider, this.options.clock.monotonic());
+    this.listedAt.set(convention, this.options.clock.monotonic());
     for (const { uid } of this.cluster.records.all()) {
       if (signal.aborted) return;
       const record = this.cluster.record(uid);

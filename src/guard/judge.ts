@@ -9,26 +9,26 @@ import { allNames, type Part } from '../ownership/unit.js';
 import type { RecordProof } from '../ownership/verdict.js';
 import type { LoadBalancerRecord } from '../record/record.js';
 import { referencesIn, subjectOf } from '../record/references.js';
-import { covers } from '../support/policy.js';
+import { covers } from '../kube/policy.js';
 import { clusterFactsOf, type Target, type WatchedCluster } from './gather.js';
 import { CLOCK_MARGIN, Prover, type Claimant } from './proof.js';
 import type { Settings } from './settings.js';
 
 export type GuardFinding = Finding<RecordProof>;
 
-export interface Circumstances extends Target {
+export interface PassInput extends Target {
   settings: Settings;
   now: number;
 }
 
 export function judgeFor(
-  circumstances: Circumstances,
+  input: PassInput,
   found: readonly Resource[],
   project: string,
 ): { findings: GuardFinding[]; references: References } {
-  const { convention, cluster, settings } = circumstances;
-  const facts = clusterFactsOf(circumstances);
-  const claimant = claimantOf(circumstances, allNames(facts.names));
+  const { convention, cluster, settings } = input;
+  const facts = clusterFactsOf(input);
+  const claimant = claimantOf(input, allNames(facts.names));
   const { subject, references } = claimant;
   const { clusterId } = settings;
 
@@ -53,7 +53,7 @@ export function judgeFor(
 }
 
 function claimantOf(
-  { record, cluster, convention, settings, now }: Circumstances,
+  { record, cluster, convention, settings, now }: PassInput,
   clusterNames: string[],
 ): Claimant {
   const subject = subjectOf(record, cluster.service(record.uid));

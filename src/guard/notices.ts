@@ -1,12 +1,12 @@
 import type { Notice } from '../kube/events.js';
 import { isHeld, otherFinalizers, type Service } from '../kube/service.js';
-import { skipWaitCommand } from '../support/policy.js';
+import { skipWaitCommand } from '../kube/policy.js';
 import { listed } from '../support/text.js';
 import { firstDelete, type Attempt, type Progress } from './progress.js';
 import { label, type Entry } from '../record/record.js';
 import type { Step } from './steps.js';
 import type { GuardFinding } from './judge.js';
-import type { Survey } from './survey.js';
+import type { Observation } from './observation.js';
 
 export function withAdvice({ phase, message }: Progress, service: Service | undefined): string {
   if (!service?.terminating) return message;
@@ -21,18 +21,18 @@ export function withAdvice({ phase, message }: Progress, service: Service | unde
 }
 
 /** Only what is new since the record was last written, so that a long wait makes no stream of Events. */
-export function notices(survey: Survey, attempt: Attempt, progress: Progress): Notice[] {
-  const { record, learned, service } = survey;
-  const begun = firstDelete(survey, attempt);
+export function notices(observation: Observation, attempt: Attempt, progress: Progress): Notice[] {
+  const { record, learned, service } = observation;
+  const begun = firstDelete(observation, attempt);
   const done = begun ? [deleteNotice(begun)] : attempt.steps.flatMap(handOverNotice);
   const rulings = learned.resources.flatMap((entry) => {
     const earlier = record.status.resources.find(({ id }) => id === entry.id);
     const isSame =
       earlier?.verdict === entry.verdict && (earlier.reason === 'Taken') === (entry.reason === 'Taken');
-    return isSame || entry.gone || isStillBeingMade(entry, survey) ? [] : rulingNotice(entry);
+    return isSame || entry.gone || isStillBeingMade(entry, observation) ? [] : rulingNotice(entry);
   });
 
-  if (!isNews(survey, progress)) return [...rulings, ...done];
+  if (!isNews(observation, progress)) return [...rulings, ...done];
   const { reason, isTrouble } = progress;
   const news: Notice = {
     type: isTrouble ? 'Warning' : 'Normal',
@@ -45,7 +45,7 @@ export function notices(survey: Survey, attempt: Attempt, progress: Progress): N
 /** Events expire after an hour, and a hold that `kubectl describe` does not show is a mystery. */
 const REMINDER = { first: 10_000, growth: 4, longest: 1_800_000 };
 
-export function isNews({ record: { status }, service, now }: Survey, progress: Progress): boolean {
+export function isNews({ record: { status }, service, now }: Observation, progress: Progress): boolean {
   const { reason, message, isTrouble } = progress;
   if (reason === 'NothingOwned' || reason === 'KeepingAddress') return false;
   // Each delete has its own Event, so a list that only got shorter is not news.
@@ -58,7 +58,7 @@ export function isNews({ record: { status }, service, now }: Survey, progress: P
 }
 
 /** Until the Service shows an address, nothing may tie a new load balancer to it yet. The condition says so. */
-const isStillBeingMade = ({ reason }: Entry, { record: { spec } }: Survey): boolean =>
+const isStillBeingMade = ({ reason }: Entry, { record: { spec } }: Observation): boolean =>
   reason === 'AmbiguousClusterName' && !spec.teardown && spec.addresses.length === 0;
 
 function rulingNotice(entry: Entry): Notice[] {

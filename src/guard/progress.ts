@@ -6,7 +6,7 @@ import { KEEP_TAG } from '../ownership/tags.js';
 import { label, unmatchedAddresses, type Status } from '../record/record.js';
 import { graceEndsAt, owned, type Step } from './steps.js';
 import type { GuardFinding } from './judge.js';
-import type { Survey } from './survey.js';
+import type { Observation } from './observation.js';
 import { tagWrites, unkeptAddresses, untaggable } from './tagging.js';
 
 /** How far a pass's steps got. */
@@ -25,7 +25,7 @@ const DELETE_FAILED = 'DeleteFailed';
 
 /** The resource whose deletion this pass began. Asking again for one that will not go is not progress. */
 export function firstDelete(
-  { learned }: Survey,
+  { learned }: Observation,
   { steps: [step], setback }: Attempt,
 ): GuardFinding | undefined {
   if (step?.type !== 'delete' || setback?.isFailure) return undefined;
@@ -45,13 +45,13 @@ export interface Progress {
   isTrouble?: boolean;
 }
 
-export function progressOf(survey: Survey, attempt: Attempt): Progress {
-  if (!survey.record.spec.teardown) return whileLive(survey);
-  return whenRefused(attempt) ?? whileHolding(survey, attempt) ?? whenClear(survey, attempt);
+export function progressOf(observation: Observation, attempt: Attempt): Progress {
+  if (!observation.record.spec.teardown) return whileLive(observation);
+  return whenRefused(attempt) ?? whileHolding(observation, attempt) ?? whenClear(observation, attempt);
 }
 
-function whileLive(survey: Survey): Progress {
-  const { learned, unreadable } = survey;
+function whileLive(observation: Observation): Progress {
+  const { learned, unreadable } = observation;
   const held = learned.resources.filter(({ verdict, proof }) => verdict === 'owned' || (unreadable && proof));
   const names = listed(held.map(label));
   if (unreadable !== undefined) {
@@ -59,12 +59,12 @@ function whileLive(survey: Survey): Progress {
     return { phase: 'Active', reason: 'CloudUnreadable', message, isTrouble: true };
   }
   const awaited = names ? `for ${names}` : 'until the cloud confirms that this Service owns nothing';
-  const message = `Deletion ${waits(survey)} ${awaited}.${unprotected(survey)}`;
+  const message = `Deletion ${waits(observation)} ${awaited}.${unprotected(observation)}`;
   return { phase: 'Active', reason: names ? 'InUse' : 'NothingOwned', message };
 }
 
 /** No protection turns off silently: this names what Mooring would normally clean up here, and why it cannot. */
-function unprotected({ findings }: Survey): string {
+function unprotected({ findings }: Observation): string {
   const doubtful = findings.filter(({ verdict }) => ['unproven', 'unknown', 'foreign'].includes(verdict));
   const names = listed(doubtful.map(({ resource }) => label(resource)));
   return doubtful[0] ? ` Mooring will not delete ${names}: ${oneLine(doubtful[0].message, 300)}.` : '';
@@ -77,16 +77,16 @@ function whenRefused({ refusal }: Attempt): Progress | undefined {
   return { phase: 'Deleting', reason: RELEASE_REFUSED, waitingFor, message, isTrouble: true };
 }
 
-const waits = ({ settings }: Survey): string => (settings.mode === 'audit' ? 'would wait' : 'waits');
+const waits = ({ settings }: Observation): string => (settings.mode === 'audit' ? 'would wait' : 'waits');
 
 /** Undefined once nothing is owned, unknown, or still to be protected. */
-function whileHolding(survey: Survey, { setback, isTooSlow }: Attempt): Progress | undefined {
-  const { learned, unreadable, settings } = survey;
+function whileHolding(observation: Observation, { setback, isTooSlow }: Attempt): Progress | undefined {
+  const { learned, unreadable, settings } = observation;
   const holding = (reason: string, waitingFor: string, advice: string, isTrouble = false): Progress => ({
     phase: 'Deleting',
     reason,
     waitingFor,
-    message: `Deletion ${waits(survey)} for ${waitingFor}. ${advice}.`,
+    message: `Deletion ${waits(observation)} for ${waitingFor}. ${advice}.`,
     isTrouble,
   });
 
@@ -96,23 +96,23 @@ function whileHolding(survey: Survey, { setback, isTooSlow }: Attempt): Progress
     return holding('CloudUnreadable', unconfirmed || 'the cloud to answer', advice, true);
   }
 
-  const remaining = owned(survey).map(({ resource }) => resource);
+  const remaining = owned(observation).map(({ resource }) => resource);
   const names = listed(remaining.map(label));
-  const unkept = listed(unkeptAddresses(survey).map(label));
+  const unkept = listed(unkeptAddresses(observation).map(label));
   const keeping = `the tag ${KEEP_TAG} on ${unkept}`;
 
   if (setback?.isFailure && (names || unkept)) {
     return holding('CloudRefused', names || keeping, `Mooring keeps trying, after: ${setback.why}`, true);
   }
-  if (graceEndsAt(survey) !== undefined) {
+  if (graceEndsAt(observation) !== undefined) {
     const grace = formatDuration(settings.controllerGrace);
-    const advice = survey.service
+    const advice = observation.service
       ? `The cloud controller has ${grace} to clean up before Mooring steps in`
       : `The Service vanished unseen, so Mooring gives it ${grace} to come back`;
-    if (names || survey.service)
+    if (names || observation.service)
       return holding('WaitingForController', names || 'the cloud controller', advice);
   }
-  const [unchecked] = survey.findings.filter(({ verdict }) => verdict === 'unknown');
+  const [unchecked] = observation.findings.filter(({ verdict }) => verdict === 'unknown');
   if (unchecked) {
     return holding(
       'Unchecked',
@@ -132,7 +132,7 @@ function whileHolding(survey: Survey, { setback, isTooSlow }: Attempt): Progress
   if (names && settings.mode === 'hold') {
     return holding('WaitingForOperator', names, 'Mooring is in hold mode: a person has to delete them', true);
   }
-  const failing = remaining.find((resource) => hasFailedDelete(resource, survey));
+  const failing = remaining.find((resource) => hasFailedDelete(resource, observation));
   if (failing) {
     const advice = `Each delete of ${label(failing)} is accepted and ends in ERROR; ask the cloud's operator why. Mooring keeps trying`;
     return holding(DELETE_FAILED, names, advice, true);
@@ -146,15 +146,15 @@ function whileHolding(survey: Survey, { setback, isTooSlow }: Attempt): Progress
 }
 
 /** It stays so during the next try, or the reason would change with every one. */
-function hasFailedDelete({ id, failed, busy }: Resource, { record: { status } }: Survey): boolean {
+function hasFailedDelete({ id, failed, busy }: Resource, { record: { status } }: Observation): boolean {
   const wasTried = status.resources.some((entry) => entry.id === id && entry.deletingSince);
   return wasTried && (failed !== undefined || (busy !== undefined && status.reason === DELETE_FAILED));
 }
 
 /** The record is all that protects a resource until its tags say the same. */
-export function awaitingTags(survey: Survey, { setback }: Attempt): Progress | undefined {
-  const names = listed(unique(tagWrites(survey).map(({ resource }) => label(resource))));
-  const isAudit = survey.settings.mode === 'audit';
+export function awaitingTags(observation: Observation, { setback }: Attempt): Progress | undefined {
+  const names = listed(unique(tagWrites(observation).map(({ resource }) => label(resource))));
+  const isAudit = observation.settings.mode === 'audit';
   if (!names || !(isAudit || setback?.isFailure)) return undefined;
   const cause = isAudit
     ? 'Mooring is in audit mode, and writes no tags'
@@ -165,19 +165,19 @@ export function awaitingTags(survey: Survey, { setback }: Attempt): Progress | u
 }
 
 /** Whether the record's settle time had run out when this look was judged. */
-export function isSettled({ record, settings, now }: Survey): boolean {
+export function isSettled({ record, settings, now }: Observation): boolean {
   const { phase, since } = record.status;
   return phase === 'Unverified' || (phase === 'Settling' && now >= Date.parse(since) + settings.settle);
 }
 
-function whenClear(survey: Survey, attempt: Attempt): Progress {
-  const { record, learned, findings } = survey;
+function whenClear(observation: Observation, attempt: Attempt): Progress {
+  const { record, learned, findings } = observation;
   const doubts = [
     ...findings.filter(({ verdict }) => verdict === 'unproven').map(({ resource }) => label(resource)),
-    ...untaggable(survey).map(label),
+    ...untaggable(observation).map(label),
     ...unmatchedAddresses({ ...record, status: learned }).map((address) => `address ${address}`),
   ];
-  if (isSettled(survey) && doubts.length > 0) {
+  if (isSettled(observation) && doubts.length > 0) {
     const waitingFor = listed(doubts);
     const message =
       `Mooring cannot account for ${waitingFor}, and has left it alone. ` +
@@ -185,12 +185,12 @@ function whenClear(survey: Survey, attempt: Attempt): Progress {
     return { phase: 'Unverified', reason: 'Unverified', message, waitingFor, isTrouble: true };
   }
 
-  const claimed = listed(stillClaimed(survey));
+  const claimed = listed(stillClaimed(observation));
   if (claimed) {
     const message = `Another Service points at ${claimed}. The record keeps watch until that Service takes it or goes.`;
     return { phase: 'Settling', reason: 'AwaitingHandover', message, waitingFor: claimed };
   }
-  const awaiting = awaitingTags(survey, attempt);
+  const awaiting = awaitingTags(observation, attempt);
   if (awaiting) return awaiting;
   const left = listed(findings.map(({ resource, verdict }) => `${label(resource)} (${verdict})`));
   const message = `Nothing that this Service owned remains in the cloud.${left && ` Left in place: ${left}.`}`;
@@ -198,5 +198,5 @@ function whenClear(survey: Survey, attempt: Attempt): Progress {
 }
 
 /** Shared resources that no other record has taken over yet. */
-export const stillClaimed = ({ learned }: Survey): string[] =>
+export const stillClaimed = ({ learned }: Observation): string[] =>
   learned.resources.filter(({ verdict, proof, gone }) => verdict === 'shared' && proof && !gone).map(label);

@@ -1,4 +1,6 @@
-import type { CloudReader, CloudSession } from '../clouds/cloud.js';
+import type { Cloud, CloudReader, CloudSession } from '../clouds/cloud.js';
+import type { ServiceConvention } from '../conventions/convention.js';
+import type { ClusterNames } from '../ownership/unit.js';
 import { PROMPT_READ } from '../clouds/follow.js';
 import { DONE, waiting, type Outcome } from '../kube/queue.js';
 import { fullName, type Service } from '../kube/service.js';
@@ -15,9 +17,9 @@ import { gather, unreadable, type CloudRead, type Target } from './gather.js';
 import { RELEASE_REFUSED, type Attempt } from './progress.js';
 import type { LoadBalancerRecord } from '../record/record.js';
 import { planRegistration, type RegistrationPlan } from './registration.js';
-import type { Provider, Settings } from './settings.js';
+import type { Settings } from './settings.js';
 import { callsForDelete, nextSteps, type Step } from './steps.js';
-import { survey, type Survey } from './survey.js';
+import { observe, type Observation } from './observation.js';
 
 /** How long to wait for a watch to bring what is known to be on its way. */
 const CATCH_UP = 400;
@@ -31,7 +33,9 @@ interface TimedRead {
 
 export interface ReconcilerOptions {
   cluster: Cluster;
-  providers: readonly Provider[];
+  cloud: Cloud;
+  conventions: readonly ServiceConvention[];
+  clusterNames(): ClusterNames;
   settings: Settings;
   clock: Clock;
   log: Logger;
@@ -109,7 +113,7 @@ export class Reconciler {
     );
   }
 
-  private async report(judged: Survey, attempt: Attempt): Promise<Outcome> {
+  private async report(judged: Observation, attempt: Attempt): Promise<Outcome> {
     const { cluster } = this.options;
     const { effects, outcome } = conclude(judged, attempt);
     try {
@@ -133,13 +137,13 @@ export class Reconciler {
   }
 
   private registration(uid: string): RegistrationPlan {
-    const { cluster, providers, settings, clock } = this.options;
+    const { cluster, conventions, settings, clock } = this.options;
     return planRegistration({
       uid,
       service: cluster.service(uid),
       final: cluster.final(uid),
       stored: cluster.records.get(uid),
-      conventions: providers.map(({ convention }) => convention),
+      conventions,
       settings,
       now: clock.now(),
       isTagTaken: (tag) => cluster.find(tag).length > 0,
@@ -149,7 +153,7 @@ export class Reconciler {
 
   private async readCloud(record: LoadBalancerRecord, earlier?: TimedRead): Promise<TimedRead> {
     try {
-      const session = await this.providerOf(record).cloud.connect();
+      const session = await this.options.cloud.connect();
       const startedAt = this.options.clock.monotonic();
       return { session, startedAt, result: await gather(session, this.targetOf(record), earlier?.result) };
     } catch (error) {
@@ -166,13 +170,10 @@ export class Reconciler {
   }
 
   private targetOf(record: LoadBalancerRecord): Target {
-    const provider = this.providerOf(record);
-    return {
-      record,
-      cluster: this.options.cluster,
-      convention: provider.convention,
-      clusterNames: provider.clusterNames(),
-    };
+    const { cluster, conventions } = this.options;
+    const convention = conventions.find(({ name }) => name === record.spec.convention);
+    if (!convention) throw new Error(`convention ${record.spec.convention} is not enabled`);
+    return { record, cluster, convention, clusterNames: this.options.clusterNames() };
   }
 
   /** It is the latest record, and it does not lag behind its Service. */
@@ -182,10 +183,10 @@ export class Reconciler {
   }
 
   /** Refuses a read made for an older record. So a read that counts began after the teardown did, and knew every wish. */
-  private judge(record: LoadBalancerRecord, { result }: Pick<TimedRead, 'result'>): Survey | undefined {
+  private judge(record: LoadBalancerRecord, { result }: Pick<TimedRead, 'result'>): Observation | undefined {
     const { settings, clock } = this.options;
     return this.isUpToDate(record)
-      ? survey({ ...this.targetOf(record), settings, now: clock.now() }, result)
+      ? observe({ ...this.targetOf(record), settings, now: clock.now() }, result)
       : undefined;
   }
 
@@ -236,11 +237,5 @@ export class Reconciler {
     } catch (error) {
       return { why: oneLine(messageOf(error), 300), isFailure: true };
     }
-  }
-
-  private providerOf({ spec }: LoadBalancerRecord): Provider {
-    const provider = this.options.providers.find(({ convention }) => convention.name === spec.convention);
-    if (!provider) throw new Error(`convention ${spec.convention} is not enabled`);
-    return provider;
   }
 }

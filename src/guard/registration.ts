@@ -15,7 +15,7 @@ import type { Wishes } from '../ownership/references.js';
 import { isServiceTag } from '../ownership/tags.js';
 import { formatDuration } from '../support/duration.js';
 import { CREATED_BY, FINALIZER, FIP_TAG, OWNER_CLUSTER, SKIP_WAIT } from '../support/names.js';
-import { covers, skipWaitCommand } from '../support/policy.js';
+import { covers, skipWaitCommand } from '../kube/policy.js';
 import { sameJson, timestamp, unique } from '../support/values.js';
 import { conditionEffects } from './condition.js';
 import { aboutRecord, letGo, release, type Effect } from './effects.js';
@@ -62,7 +62,7 @@ export function planRegistration(facts: Registration): RegistrationPlan {
   const isWithdrawn = stored?.spec.withdrawn && !(service && wantsLoadBalancer(service));
   // A controller takes its own finalizer off during a teardown, after which the Service can look like another's.
   const isLeaving = stored !== undefined && !(service && wantsLoadBalancer(service));
-  const isOthers = seen && !isLeaving && !convention?.handles(seen);
+  const isOthers = convention?.isDisabled ?? (seen && !isLeaving && !convention?.handles(seen));
   if (!place || !convention || !covers(settings, place) || isOthers || isWithdrawn) {
     return { effects: [...withdraw(service, stored), ...leftAloneNotice(facts)] };
   }

@@ -1,7 +1,4 @@
-import type { Cloud } from '../clouds/cloud.js';
-import type { ServiceConvention } from '../conventions/convention.js';
-import type { ClusterNames } from '../ownership/unit.js';
-import type { Policy } from '../support/policy.js';
+import type { Policy } from '../kube/policy.js';
 
 export interface Settings extends Policy {
   controllerGrace: number;
@@ -11,11 +8,4 @@ export interface Settings extends Policy {
   /** Nothing is deleted on a read older than this. */
   maxReadAge: number;
   concurrency: number;
-}
-
-/** A controller's convention, with the cloud that it works on. */
-export interface Provider {
-  convention: ServiceConvention;
-  cloud: Cloud;
-  clusterNames(): ClusterNames;
 }

@@ -3,7 +3,7 @@ import { fullName, type Service } from '../kube/service.js';
 import { unique } from '../support/values.js';
 import type { Entry, LoadBalancerRecord } from '../record/record.js';
 import type { GuardFinding } from './judge.js';
-import type { Survey } from './survey.js';
+import type { Observation } from './observation.js';
 import { tagWrites, unkeptAddresses, type TagWrite } from './tagging.js';
 
 export type Step =
@@ -16,35 +16,35 @@ export type Step =
  * What to do next, in order. A delete is always a pass's only step: it follows the read that justified it
  * with nothing in between, and its result is believed only once another pass has read it.
  */
-export function nextSteps(survey: Survey): Step[] {
-  const { record, learned, settings } = survey;
-  if (survey.unreadable !== undefined) return [];
-  if (settings.mode === 'audit') return handOvers(survey);
+export function nextSteps(observation: Observation): Step[] {
+  const { record, learned, settings } = observation;
+  if (observation.unreadable !== undefined) return [];
+  if (settings.mode === 'audit') return handOvers(observation);
 
   const isRecorded = learned.resources.every(
     ({ id, proof }) => !proof || record.status.resources.some((entry) => entry.id === id && entry.proof),
   );
-  const doomed = nextToDelete(survey);
-  if (doomed && isRecorded && unkeptAddresses(survey).length === 0)
+  const doomed = nextToDelete(observation);
+  if (doomed && isRecorded && unkeptAddresses(observation).length === 0)
     return [{ type: 'delete', finding: doomed }];
 
   const remember: Step[] = isRecorded ? [] : [{ type: 'remember', record: { ...record, status: learned } }];
-  const tags = tagWrites(survey);
+  const tags = tagWrites(observation);
   const [adds, removals] = [
     tags.filter(({ type }) => type === 'addTag'),
     tags.filter(({ type }) => type !== 'addTag'),
   ];
-  return [...remember, ...adds, ...handOvers(survey), ...removals];
+  return [...remember, ...adds, ...handOvers(observation), ...removals];
 }
 
-export const callsForDelete = (survey: Survey): boolean =>
-  nextSteps(survey).some(({ type }) => type === 'delete');
+export const callsForDelete = (observation: Observation): boolean =>
+  nextSteps(observation).some(({ type }) => type === 'delete');
 
-export const owned = ({ findings }: Survey): GuardFinding[] =>
+export const owned = ({ findings }: Observation): GuardFinding[] =>
   findings.filter(({ verdict }) => verdict === 'owned');
 
 /** When the controller's time to clean up by itself runs out, if it still has any. */
-export function graceEndsAt({ record, service, convention, settings, now }: Survey): number | undefined {
+export function graceEndsAt({ record, service, convention, settings, now }: Observation): number | undefined {
   const { teardown } = record.spec;
   if (!teardown) return undefined;
   const isAtWork = ({ finalizers }: Service): boolean =>
@@ -55,18 +55,18 @@ export function graceEndsAt({ record, service, convention, settings, now }: Surv
   return (hasGrace || convention.cleansUpLate) && now < endsAt ? endsAt : undefined;
 }
 
-function nextToDelete(survey: Survey): GuardFinding | undefined {
-  const { spec } = survey.record;
-  if (!spec.teardown || spec.withdrawn || survey.settings.mode !== 'enforce') return undefined;
-  if (graceEndsAt(survey) !== undefined) return undefined;
-  if (survey.convention.cleansUpLate && survey.service?.terminating) return undefined;
-  if (survey.findings.some(({ verdict }) => verdict === 'unknown')) return undefined;
-  const remaining = owned(survey);
+function nextToDelete(observation: Observation): GuardFinding | undefined {
+  const { spec } = observation.record;
+  if (!spec.teardown || spec.withdrawn || observation.settings.mode !== 'enforce') return undefined;
+  if (graceEndsAt(observation) !== undefined) return undefined;
+  if (observation.convention.cleansUpLate && observation.service?.terminating) return undefined;
+  if (observation.findings.some(({ verdict }) => verdict === 'unknown')) return undefined;
+  const remaining = owned(observation);
   return remaining.find(({ resource }) => resource.kind === remaining[0]?.resource.kind && !resource.busy);
 }
 
 /** Only a use that the controller confirms earns a handover: an annotation alone must win nothing. */
-function handOvers({ record, findings, learned, cluster }: Survey): Step[] {
+function handOvers({ record, findings, learned, cluster }: Observation): Step[] {
   if (!record.spec.teardown || record.spec.withdrawn) return [];
   const estates = new Map<LoadBalancerRecord, GuardFinding[]>();
   for (const finding of findings) {

@@ -12,7 +12,7 @@ import {
   wishTag,
 } from '../ownership/tags.js';
 import type { GuardFinding } from './judge.js';
-import type { Survey } from './survey.js';
+import type { Observation } from './observation.js';
 
 export interface TagWrite {
   type: 'addTag' | 'removeTag';
@@ -21,12 +21,12 @@ export interface TagWrite {
 }
 
 /** In an order that is safe to cut short: what spares a resource goes on before what claims it comes off. */
-export function tagWrites(survey: Survey): TagWrite[] {
-  return survey.findings.flatMap((finding) => {
+export function tagWrites(observation: Observation): TagWrite[] {
+  return observation.findings.flatMap((finding) => {
     const { resource } = finding;
     const { tags } = resource;
-    if (!tags || !survey.convention.taggedKinds.includes(resource.kind)) return [];
-    const changes = [reasonTags(finding, survey), ownerTags(finding, survey)];
+    if (!tags || !observation.convention.taggedKinds.includes(resource.kind)) return [];
+    const changes = [reasonTags(finding, observation), ownerTags(finding, observation)];
     const added = changes.flatMap(({ add = [] }) => add).filter((tag) => !tags.includes(tag));
     const removed = changes.flatMap(({ remove = [] }) => remove).filter((tag) => tags.includes(tag));
     return [
@@ -37,16 +37,16 @@ export function tagWrites(survey: Survey): TagWrite[] {
 }
 
 /** The addresses that would look like leaks if their Service went now. */
-export const unkeptAddresses = (survey: Survey): Resource[] =>
-  tagWrites(survey).flatMap(({ type, tag, resource }) =>
+export const unkeptAddresses = (observation: Observation): Resource[] =>
+  tagWrites(observation).flatMap(({ type, tag, resource }) =>
     type === 'addTag' && tag === KEEP_TAG ? resource : [],
   );
 
 /** On a cloud with no tags, only the record can hold the reason to spare these. */
-export const untaggable = (survey: Survey): Resource[] =>
-  survey.findings
-    .filter(({ resource }) => !resource.tags && survey.convention.taggedKinds.includes(resource.kind))
-    .filter((finding) => (reasonTags(finding, survey).add ?? []).length > 0)
+export const untaggable = (observation: Observation): Resource[] =>
+  observation.findings
+    .filter(({ resource }) => !resource.tags && observation.convention.taggedKinds.includes(resource.kind))
+    .filter((finding) => (reasonTags(finding, observation).add ?? []).length > 0)
     .map(({ resource }) => resource);
 
 interface Change {
@@ -54,14 +54,14 @@ interface Change {
   remove?: string[];
 }
 
-function reasonTags(finding: GuardFinding, survey: Survey): Change {
+function reasonTags(finding: GuardFinding, observation: Observation): Change {
   const { resource, evidence, claim, proof, keepers, pinnedBy, reason } = finding;
-  const { uid, spec } = survey.record;
+  const { uid, spec } = observation.record;
   if (spec.withdrawn || reason === 'OtherProject') return {};
   const wasProven = proof !== undefined || claim.leftTo !== undefined;
   const { tags = [] } = resource;
   const wish = wishTag(spec.fipTag);
-  const mayTag = wasProven || tags.includes(wish) || hasUsed(finding, survey);
+  const mayTag = wasProven || tags.includes(wish) || hasUsed(finding, observation);
   const isKeptForGood = hasKeepTag(tags);
 
   // A wish can be withdrawn only while its Service lives and has the address.
@@ -80,7 +80,7 @@ function reasonTags(finding: GuardFinding, survey: Survey): Change {
 }
 
 /** The controller made this address, and has given it to the Service. Pointing at it is not enough to have it tagged. */
-function hasUsed({ resource, part, unit }: GuardFinding, { record, findings }: Survey): boolean {
+function hasUsed({ resource, part, unit }: GuardFinding, { record, findings }: Observation): boolean {
   if (part.role !== 'address' || !part.mark) return false;
   const hasListener = findings.some(
     (other) => other.unit === unit && (other.proof ?? other.part.role === 'listener'),
@@ -89,11 +89,11 @@ function hasUsed({ resource, part, unit }: GuardFinding, { record, findings }: S
 }
 
 /** The Service's own tag goes on first and comes off last, so a crash never leaves the cluster's tag alone. */
-function ownerTags(finding: GuardFinding, survey: Survey): Change {
+function ownerTags(finding: GuardFinding, observation: Observation): Change {
   const { resource, unit, verdict } = finding;
   const { tags = [] } = resource;
-  const { fipTag, clusterID } = survey.record.spec;
-  switch (ownerTagsWanted(finding, survey)) {
+  const { fipTag, clusterID } = observation.record.spec;
+  switch (ownerTagsWanted(finding, observation)) {
     case 'on': {
       const usersPort = unit.parts.find((part) => part.brought && part.resource.id === resource.parent);
       return { add: [fipTag, clusterTag(clusterID), ...(usersPort ? [portTag(usersPort.resource.id)] : [])] };
@@ -110,7 +110,7 @@ function ownerTags(finding: GuardFinding, survey: Survey): Change {
 
 function ownerTagsWanted(
   { verdict, proof, evidence }: GuardFinding,
-  { record, settings }: Survey,
+  { record, settings }: Observation,
 ): 'on' | 'off' | 'as they are' {
   const { teardown, withdrawn } = record.spec;
   if (withdrawn) return 'off';

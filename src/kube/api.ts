@@ -4,8 +4,8 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { z } from 'zod';
-import { ClockOffset } from '../support/clock-offset.js';
 import { FIELD_MANAGER } from '../support/names.js';
+import { RemoteClock } from '../support/remote-clock.js';
 
 const REQUEST_TIMEOUT = 15_000;
 
@@ -81,13 +81,13 @@ const WRITE: Query = { fieldManager: FIELD_MANAGER, fieldValidation: 'Strict' };
  */
 export class KubeApi {
   private readonly agent = new Agent({ keepAlive: true, timeout: 30_000 });
-  private readonly offset = new ClockOffset();
+  private readonly serverClock = new RemoteClock();
 
   constructor(private readonly config: KubeConfig) {}
 
   /** How far the API server's clock is ahead of this machine's. 0 if that is slight, or not known. */
   clockOffset(): number {
-    return this.offset.estimate() ?? 0;
+    return this.serverClock.offset ?? 0;
   }
 
   /** Undefined when the object does not exist. */
@@ -165,6 +165,8 @@ export class KubeApi {
     const options: RequestOptions = {
       method,
       signal,
+      // Like kubectl, trust any certificate in the kubeconfig's CA file, an intermediate one too.
+      allowPartialTrustChain: true,
       headers: {
         accept: 'application/json',
         'user-agent': FIELD_MANAGER,
@@ -182,7 +184,7 @@ export class KubeApi {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       (isTls ? httpsRequest : httpRequest)(url, options, resolve).on('error', reject).end(payload);
     });
-    this.offset.observe(response.headers.date, sentAt, Date.now());
+    this.serverClock.observe(response.headers.date, sentAt, Date.now());
     const code = response.statusCode ?? 0;
     if (code >= 200 && code < 300) return response;
     throw new KubeError(code, parseStatus(await text(response)));

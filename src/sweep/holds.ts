@@ -11,7 +11,7 @@ export interface Limits {
   deleteTimeout: number;
 }
 
-export interface Circumstances extends Limits {
+export interface HoldInput extends Limits {
   hasPlan: boolean;
   /** Why the plan does not cover it. */
   notInPlan: string | undefined;
@@ -21,7 +21,7 @@ export interface Circumstances extends Limits {
   idleTime: number;
 }
 
-export function holdOn({ unit, isTagged, needsPlan }: Examined, facts: Circumstances): Hold | undefined {
+export function holdOn({ unit, isTagged, needsPlan }: Examined, facts: HoldInput): Hold | undefined {
   const { notInPlan, minAge, age } = facts;
   if (notInPlan !== undefined) return { reason: 'NotInPlan', message: notInPlan };
   if (!isTagged && !facts.includeUntagged) {

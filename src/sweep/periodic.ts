@@ -24,7 +24,7 @@ export async function sweepPeriodically(schedule: Schedule, signal: AbortSignal)
     // A pooled port may have been used and freed in the gap, so its idle time starts again.
     if (skipped > 0) previous = undefined;
     try {
-      const sweep = await Sweep.look({ ...schedule, previous, signal });
+      const sweep = await Sweep.scan({ ...schedule, previous, signal });
       if (deletes) await sweep.deleteOrphans();
       logReport(log, sweep.report);
       onReport?.(sweep.report);

@@ -1,8 +1,8 @@
 /** Reads the project and the cluster, and judges what it has read. */
-import type { Cloud, CloudSession, Quota, Resource, Scope } from '../clouds/cloud.js';
+import type { CloudSession, Quota, Resource, Scope } from '../clouds/cloud.js';
 import { identity, PROMPT_READ, type Link } from '../clouds/follow.js';
-import { kindsReadBy, type Convention } from '../conventions/convention.js';
-import { resourcesOf, type ClusterNames } from '../ownership/unit.js';
+import { kindsReadBy, type CloudAccess } from '../conventions/convention.js';
+import { resourcesOf } from '../ownership/unit.js';
 import type { Clock } from '../support/clock.js';
 import { formatDuration } from '../support/duration.js';
 import { messageOf } from '../support/errors.js';
@@ -11,10 +11,7 @@ import { clusterFactsFor, examine, type Examined } from './examine.js';
 import { Listing } from './listing.js';
 import { readView, type Reachable, type View } from './view.js';
 
-export interface ScanOptions {
-  cloud: Cloud;
-  conventions: readonly Convention[];
-  clusterNames: ClusterNames;
+export interface ScanOptions extends CloudAccess {
   /** The cluster whose orphans are sought. */
   clusterId: string;
   /** That cluster or, if it is gone, another whose Services may have taken its resources over. */
@@ -104,10 +101,10 @@ export class Scan {
     { resource, part, unit, convention }: Examined,
     firstOrphans?: ReadonlySet<string>,
   ): Promise<Reexamined> {
-    const { clock, maxReadAge, clusterNames } = this.options;
+    const { clock, maxReadAge } = this.options;
     const { project } = this;
     if (!project || !convention) throw new Error(`${resource.kind} ${resource.id} was never judged`);
-    const facts = clusterFactsFor(convention, clusterNames, this.view);
+    const facts = clusterFactsFor(convention, this.options.clusterNames(), this.view);
     const known = [...resourcesOf(unit), ...(part.neededBy ?? [])];
 
     let earlier: Link[] = [];
@@ -161,6 +158,7 @@ export class Scan {
     const { clusterId, cluster } = this.options;
     return examine({
       ...this.options,
+      clusterNames: this.options.clusterNames(),
       project: session.scope.project,
       isClusterGone: cluster?.id !== clusterId,
       resources: listing.resources,

@@ -41,7 +41,7 @@ export class Sweep {
   /** What the cloud has begun to delete. Only these count towards the cap. */
   private readonly accepted = new Set<Item>();
 
-  static async look(options: SweepOptions): Promise<Sweep> {
+  static async scan(options: SweepOptions): Promise<Sweep> {
     const sweep = new Sweep(options, await Scan.run(options), options.clock.now());
     if (options.plan) requirePlanFits(options.plan, sweep.report);
     return sweep;

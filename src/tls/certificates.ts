@@ -120,7 +120,7 @@ class Keeper implements Certificates {
     while (!signal.aborted) {
       // Made before the look, so that a change during it cuts the next nap short.
       this.nap = new AbortController();
-      const delay = await this.look().catch((error: unknown) =>
+      const delay = await this.sync().catch((error: unknown) =>
         signal.aborted ? 0 : retryDelay(error, log),
       );
       await Promise.all([clock.sleep(delay, this.nap.signal), clock.sleep(PACE, signal)]);
@@ -128,7 +128,7 @@ class Keeper implements Certificates {
   }
 
   /** Returns how long until the next look. */
-  private async look(): Promise<number> {
+  private async sync(): Promise<number> {
     const { clock, log } = this.options;
     const { identity: next, bundles } = await sync(this.source, this.caBundles, clock);
 

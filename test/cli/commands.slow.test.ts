@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { operatorCommands } from '../../src/cli/operator-commands.js';
+import { adminCommands } from '../../src/cli/admin-commands.js';
 import { PROGRAM, run, succeeded, type Outcome } from '../lab/kube/index.js';
 import { ANNOTATIONS } from '../lab/occm/index.js';
 import { isWrite, type CloudConfOptions } from '../lab/openstack/index.js';
@@ -84,7 +84,7 @@ describe('before the install', () => {
     expect(await succeeded(plugin(lab.plane, 'status', '--help'))).toContain(
       'Examples:\n  kubectl mooring status',
     );
-    for (const command of operatorCommands()) {
+    for (const command of adminCommands()) {
       let help = '';
       command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
       expect(help).toMatch(new RegExp(`Examples?:\n  mooring ${command.name()}`));

@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from 'vitest';
-import { serviceName } from '../../src/cli/flags.js';
+import { serviceName } from '../../src/support/flags.js';
 import { withCommandFirst } from '../../src/cli/leading-flags.js';
 import { checkCertificate } from '../../src/doctor/certificate.js';
 import { asTree } from '../../src/admin/tree.js';

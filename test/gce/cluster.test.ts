@@ -1,14 +1,14 @@
 /** What needs a cluster beside the guard: the sweep, the watch on the cluster ID, and the chart. */
 import { pino } from 'pino';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { openGce } from '../../src/clouds/gce/index.js';
+import { openGce } from '../../src/clouds/gce/connect.js';
 import { IngressUid } from '../../src/clouds/gce/ingress-uid.js';
 import { gce } from '../../src/conventions/gce/index.js';
 import { connect, readClusterId } from '../../src/kube/connect.js';
 import { systemClock as clock } from '../../src/support/clock.js';
 import { remainingOrphans, type Report } from '../../src/sweep/report.js';
 import { Sweep } from '../../src/sweep/sweep.js';
-import { GLOBAL, INGRESS_UID, pathOf, REGION } from '../lab/gce/index.js';
+import { GLOBAL, INGRESS_UID, pathOf, PROJECT, REGION } from '../lab/gce/index.js';
 import { CHART, ControlPlane, succeeded } from '../lab/kube/index.js';
 import { eventually } from '../lab/wait.js';
 import { clientOptions, startSimulator } from './support/client.js';
@@ -66,11 +66,11 @@ async function openProject() {
   const clusterId = await readClusterId(api);
   const sweep = async (plan?: Report) => {
     const limits = { includeUntagged: true, minAge: 0, maxDeletes: 100, deleteTimeout: 20_000 };
-    const run = await Sweep.look({
+    const run = await Sweep.scan({
       ...limits,
       cloud,
-      conventions: [gce({ region: REGION, isOnSharedVpc: false })],
-      clusterNames: { current: undefined, former: [] },
+      conventions: [gce({ region: REGION, project: PROJECT, networkProject: PROJECT })],
+      clusterNames: () => ({ current: undefined, former: [] }),
       maxReadAge: 10_000,
       clusterId,
       cluster: { api, id: clusterId },

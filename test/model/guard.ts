@@ -9,7 +9,7 @@ import { gather, type WatchedCluster } from '../../src/guard/gather.js';
 import type { Attempt } from '../../src/guard/progress.js';
 import { planRegistration } from '../../src/guard/registration.js';
 import { nextSteps, type Step } from '../../src/guard/steps.js';
-import { survey } from '../../src/guard/survey.js';
+import { observe } from '../../src/guard/observation.js';
 import { Nodes, NodeSchema } from '../../src/kube/node.js';
 import { ServiceSchema } from '../../src/kube/service.js';
 import { RecordBodySchema, type LoadBalancerRecord } from '../../src/record/record.js';
@@ -23,8 +23,8 @@ export const SETTLE = 600_000;
 
 export const CONVENTIONS = {
   occm: () => occm,
-  gce: () => gce({ region: 'one', isOnSharedVpc: false }),
-  'ch-k8s-lbaas': ({ home }: World) => chK8sLbaas({ exclusiveSubnets: [home.subnet], cleanupPeriod: 0 }),
+  gce: () => gce({ region: 'one', project: 'demo', networkProject: 'demo' }),
+  'ch-k8s-lbaas': ({ home }: World) => chK8sLbaas({ exclusiveSubnets: [home.subnet], poolCleanupPeriod: 0 }),
 };
 export type ConventionName = keyof typeof CONVENTIONS;
 
@@ -159,7 +159,7 @@ export class Guard {
     trouble.meanwhile?.();
     if (this.registration(uid).some(({ type }) => type === 'saveRecord')) return;
 
-    const judged = survey({ ...target, settings, now: world.now }, look);
+    const judged = observe({ ...target, settings, now: world.now }, look);
     if (record.spec.teardown)
       for (const finding of judged.findings) this.rulings.set(finding.resource.id, finding);
     const steps = nextSteps(judged);

@@ -51,7 +51,7 @@ export async function sweep(world: World, access: Access, flags: SweepFlags): Pr
     world.now += duration;
     world.endPendingOperations();
   };
-  const run = await Sweep.look({
+  const run = await Sweep.scan({
     ...{
       clusterId,
       includeUntagged,
@@ -63,7 +63,7 @@ export async function sweep(world: World, access: Access, flags: SweepFlags): Pr
     },
     cloud,
     conventions: [CONVENTIONS[convention](world)],
-    clusterNames: { current: home.name, former: [] },
+    clusterNames: () => ({ current: home.name, former: [] }),
     cluster: { api: apiOf(world), id: home.id },
     clock: { now: () => world.now, monotonic: () => world.now, sleep },
     log: { debug: quiet, info: quiet, warn: quiet, error: quiet } as unknown as Logger,

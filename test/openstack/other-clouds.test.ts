@@ -1,7 +1,7 @@
 /** Clouds that only the simulator can be. */
 import { writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { openStackDiagnosis } from '../../src/clouds/openstack/diagnosis.js';
+import { openStackChecks } from '../../src/clouds/openstack/doctor.js';
 import {
   FLOATING_IP,
   LISTENER,
@@ -15,7 +15,7 @@ import { TIMEOUT } from './support/client.js';
 import { connectToSimulator as setUp, deleteFully, read } from './support/lab.js';
 
 const diagnose = (configPath: string, region?: string) =>
-  openStackDiagnosis({
+  openStackChecks({
     configPath,
     region,
     env: {},
@@ -23,7 +23,7 @@ const diagnose = (configPath: string, region?: string) =>
     writeGate: () => undefined,
     requestsPerSecond: 1000,
     timeout: TIMEOUT,
-  }).examine();
+  })();
 
 test('on neutron-lbaas each call deletes one child, and remembers nothing of the last', async () => {
   const { lab, gateway, user, session } = await setUp({ lbaas: 'neutron-lbaas' });

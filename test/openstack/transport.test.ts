@@ -7,7 +7,7 @@ import type { TLSSocket } from 'node:tls';
 import forge from 'node-forge';
 import { describe, expect, test } from 'vitest';
 import { CloudError } from '../../src/clouds/cloud.js';
-import type { OpenStackOptions } from '../../src/clouds/openstack/index.js';
+import type { OpenStackOptions } from '../../src/clouds/openstack/connect.js';
 import { FLOATING_IP, PORT } from '../../src/clouds/openstack/kinds.js';
 import { proxyFromEnvironment } from '../../src/clouds/proxy.js';
 import { createAuthority, issueServingCertificate } from '../../src/tls/x509.js';

@@ -4,7 +4,7 @@ import { conclude } from '../../src/guard/conclusion.js';
 import { gather } from '../../src/guard/gather.js';
 import { planRegistration } from '../../src/guard/registration.js';
 import { nextSteps } from '../../src/guard/steps.js';
-import { survey } from '../../src/guard/survey.js';
+import { observe } from '../../src/guard/observation.js';
 import { Nodes } from '../../src/kube/node.js';
 import { EPOCH, FINALIZER, KEEP, service, settings } from './support/builders.js';
 
@@ -47,7 +47,7 @@ function guardOf(changes) {
       clusterNames: { current: 'prod', former: [] },
       now: EPOCH + elapsed,
     };
-    const judged = survey(circumstances, { scope: { project: 'demo', region: 'one' }, found });
+    const judged = observe(circumstances, { scope: { project: 'demo', region: 'one' }, found });
     const steps = nextSteps(judged);
     const { effects, outcome } = conclude(judged, { steps });
     record = effects.find(({ type }) => type === 'saveRecord')?.record ?? record;

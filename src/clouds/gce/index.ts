@@ -1,32 +1,27 @@
-import type { Logger } from '../../telemetry/log.js';
-import type { Cloud } from '../cloud.js';
-import { proxyFromEnvironment, type Environment } from '../proxy.js';
-import { Transport, type TransportOptions } from '../transport.js';
-import { ComputeApi } from './api.js';
-import { Operations } from './operations.js';
-import { GceSession } from './session.js';
-import { chooseCredential, readSettings, type GceFlags } from './settings.js';
-import { openTokens, type Tokens } from './tokens.js';
+import { Option } from 'commander';
+import { flag, text } from '../../support/flags.js';
+import type { CloudProvider } from '../provider.js';
+import { openGce } from './connect.js';
+import { gceDoctor } from './doctor.js';
+import { IngressUid } from './ingress-uid.js';
+import type { GceFlags } from './settings.js';
 
-export interface GceOptions extends GceFlags, TransportOptions {
-  env: Environment;
-  log: Logger;
-  /** Stands in for the credential that the flags would choose. */
-  tokens?: Tokens;
-  /** The credential's file is about to go, so it is not followed. */
-  readsOnce?: boolean;
-}
-
-/** Rejects with a SetupError if the configuration is unusable. The network is first touched by a read. */
-export async function openGce(options: GceOptions): Promise<Cloud> {
-  const { env, clock, log, timeout } = options;
-  const settings = readSettings(options);
-  const proxyFor = proxyFromEnvironment(env);
-  const tokens =
-    options.tokens ??
-    (await openTokens(chooseCredential(options, env), { proxyFor, timeout }, options.readsOnce));
-  const transport = new Transport(options, proxyFor, { rejectUnauthorized: true });
-  const api = new ComputeApi(settings.endpoint, transport, tokens);
-  const session = new GceSession(settings, api, new Operations(api, clock), log);
-  return { connect: () => Promise.resolve(session), close: () => transport.close() };
-}
+export const googleCloud: CloudProvider<GceFlags> = {
+  title: 'Google Cloud',
+  flags: () => [
+    flag('--gce-config <file>', "gce: the controller's gce.conf", text),
+    flag('--gce-project <id>', "gce: the cluster's project", text),
+    flag('--gce-network-project <id>', "gce: a Shared VPC's host project", text),
+    flag('--gce-region <name>', "gce: the cluster's region", text),
+    flag('--gce-endpoint <url>', "gce: the Compute API, if not Google's public one", text),
+    flag('--gce-key-file <file>', "gce: a service account's JSON key", text),
+    flag('--gce-token-file <file>', 'gce: an access token that something else renews', text),
+    new Option('--gce-workload-identity', "gce: use the metadata server's token"),
+  ],
+  unusedFlags: ({ gceProject, gceConfig }) =>
+    (gceProject ?? gceConfig) &&
+    'the --gce- flags have no effect with these conventions; add --conventions gce',
+  connect: (flags, options) => openGce({ ...flags, ...options }),
+  readClusterName: (tools) => IngressUid.read(tools),
+  doctor: gceDoctor,
+};

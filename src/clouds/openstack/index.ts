@@ -1,44 +1,40 @@
-import type { Logger } from '../../telemetry/log.js';
-import type { Cloud } from '../cloud.js';
-import { KeyedLock } from '../keyed-lock.js';
-import { proxyFromEnvironment } from '../proxy.js';
-import { Transport, type TransportOptions } from '../transport.js';
-import { LiveConfig } from './config/live.js';
+import { flag, text } from '../../support/flags.js';
+import type { CloudProvider } from '../provider.js';
 import type { ConfigLocation } from './config/load.js';
-import { Logins } from './logins.js';
-import { Members } from './members.js';
+import { openOpenStack } from './connect.js';
+import { openStackChecks } from './doctor.js';
 
-export interface OpenStackOptions extends ConfigLocation, TransportOptions {
-  log: Logger;
+export interface OpenStackFlags {
+  cloudConfig?: string;
+  cloud?: string;
+  cloudRegion?: string;
 }
 
-/** Rejects with a SetupError if the configuration is unusable. The network is first touched by `connect`. */
-export function openOpenStack(options: OpenStackOptions): Promise<Cloud> {
-  return Promise.resolve(options).then(assemble);
-}
+const locationOf = (flags: OpenStackFlags): Omit<ConfigLocation, 'env'> => ({
+  configPath: flags.cloudConfig,
+  cloudName: flags.cloud,
+  region: flags.cloudRegion,
+});
 
-function assemble(options: OpenStackOptions): Cloud {
-  const { env, clock, log } = options;
-  const config = new LiveConfig(options, clock, log);
-  const transport = new Transport(options, proxyFromEnvironment(env), config.current.tls);
-  const dependencies = { transport, portLock: new KeyedLock(), members: new Members(), clock, log };
-  let logins = new Logins(config.current, dependencies);
-
-  function refresh(): void {
-    if (!config.refresh()) return;
-    transport.useTls(config.current.tls);
-    logins = new Logins(config.current, dependencies);
-  }
-
-  return {
-    connect() {
-      refresh();
-      return logins.session();
-    },
-    whyDisabled() {
-      refresh();
-      return config.current.whyDisabled;
-    },
-    close: () => transport.close(),
-  };
-}
+export const openStack: CloudProvider<OpenStackFlags> = {
+  title: 'OpenStack',
+  flags: () => [
+    flag(
+      '--cloud-config <file>',
+      "the controller's cloud.conf, or a clouds.yaml (default: OS_* variables)",
+      text,
+    ),
+    flag('--cloud <name>', 'the entry of clouds.yaml', text),
+    flag('--cloud-region <name>', "OpenStack: the catalog's region, if the configuration names none", text),
+  ],
+  connect: (flags, options) => openOpenStack({ ...options, ...locationOf(flags) }),
+  doctor: {
+    credentialFlag: '--cloud-config',
+    credentialFile: ({ cloudConfig }) => cloudConfig,
+    namesCredential: ({ cloudConfig }) => cloudConfig !== undefined,
+    movePaths: ({ cloudConfig }, move) => ({ cloudConfig: cloudConfig && move(cloudConfig) }),
+    outsideThePod: { cloud: undefined },
+    hasLogin: true,
+    cloudChecks: (flags, options) => openStackChecks({ ...options, ...locationOf(flags) }),
+  },
+};

@@ -26,13 +26,13 @@ import {
   searchByName,
   searchesForUsers,
 } from './marks.js';
-import { Project, type Placement } from './units.js';
+import { Project, type Location } from './units.js';
 
 const OWN_FINALIZERS = ['gke.networking.io/l4-netlb-v1', 'gke.networking.io/l4-ilb-v1'];
 const TYPE_ANNOTATIONS = ['networking.gke.io/load-balancer-type', 'cloud.google.com/load-balancer-type'];
 const CLUSTER_ID = { path: `${CONFIG_MAPS}/${INGRESS_UID}` };
 
-export const gce = (placement: Placement): ServiceConvention => ({
+export const gce = (location: Location): ServiceConvention => ({
   name: 'gce',
   // Whatever uses a resource comes before it. An address goes while the pool that ties it to this cluster is there.
   kinds: [FORWARDING_RULE, ADDRESS, TARGET_POOL, BACKEND_SERVICE, HTTP_HEALTH_CHECK, HEALTH_CHECK, FIREWALL],
@@ -47,7 +47,7 @@ export const gce = (placement: Placement): ServiceConvention => ({
   wishes: (service) => ({ keepAddress: false, pinnedAddresses: pinsOf(service), references: [] }),
   searches,
   links: (found, { names }) => found.flatMap((resource) => linksOf(resource, names)),
-  read: (resources, { names }) => new Project(resources, names, placement).units(),
+  read: (resources, { names }) => new Project(resources, names, location).units(),
   clusterNameOn: clusterIdIn,
 });
 

@@ -10,6 +10,7 @@ import {
   locate,
   TARGET_POOL,
 } from '../../clouds/gce/kinds.js';
+import type { GceSettings } from '../../clouds/gce/settings.js';
 import { allNames, type ClusterNames, type OrphanHints, type Part, type Unit } from '../../ownership/unit.js';
 import { Multimap } from '../../support/multimap.js';
 import { unique } from '../../support/values.js';
@@ -26,12 +27,8 @@ import {
   reliesOn,
 } from './marks.js';
 
-export interface Placement {
-  /** Where this cluster's controller works. */
-  region: string;
-  /** Its firewall rules are in a Shared VPC's host project, among those of projects that Mooring cannot see. */
-  isOnSharedVpc: boolean;
-}
+/** Where this cluster's controller works. On a Shared VPC, its firewall rules are in another project. */
+export type Location = Pick<GceSettings, 'project' | 'networkProject' | 'region'>;
 
 const HOSTED = 'it is in the host project, and may be for a load balancer of another project';
 
@@ -44,7 +41,7 @@ export class Project {
   constructor(
     private readonly resources: readonly Resource[],
     private readonly names: ClusterNames,
-    private readonly placement: Placement,
+    private readonly location: Location,
   ) {
     for (const resource of resources) {
       this.parts.add([balancerOf(resource) ?? []].flat(), resource);
@@ -103,7 +100,8 @@ export class Project {
     const bearsOurId = parts
       .flatMap(reliesOn)
       .some((used) => clusterIdIn(used) === (this.names.current ?? ''));
-    const isHosted = this.placement.isOnSharedVpc && parts.every(({ kind }) => kind === FIREWALL);
+    const isHosted =
+      this.location.networkProject !== this.location.project && parts.every(({ kind }) => kind === FIREWALL);
     return {
       leak: 'no LoadBalancer Service of this cluster has its UID',
       ambiguous,
@@ -121,7 +119,10 @@ export class Project {
       return { parts: [{ resource, role: 'core', brought: NOT_THE_CONTROLLERS }] };
     }
     const neededBy = this.dependentsOf(resource, []);
-    const isHosted = this.placement.isOnSharedVpc && resource.kind === FIREWALL && neededBy.length === 0;
+    const isHosted =
+      this.location.networkProject !== this.location.project &&
+      resource.kind === FIREWALL &&
+      neededBy.length === 0;
     return {
       parts: [{ resource, role: 'core', mark: {}, neededBy }],
       madeFor: 'cluster',
@@ -147,7 +148,7 @@ export class Project {
 
   /** A sibling in a federation has this cluster's ID, but a cluster has only one region. */
   private otherRegion(parts: readonly Resource[]): string | undefined {
-    const { region } = this.placement;
+    const { region } = this.location;
     const place = parts
       .flatMap((part) => locate(part)?.place ?? [])
       .find((each) => each !== GLOBAL && each !== region);

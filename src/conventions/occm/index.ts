@@ -36,6 +36,7 @@ export const occm: ServiceConvention = {
   controllerFinalizers: ['service.kubernetes.io/load-balancer-cleanup'],
   defaultClusterName: 'kubernetes',
   keepAnnotation: KEEP,
+  canBeDisabled: true,
   handles: () => true,
   warnings,
   wishes: (service) => ({

@@ -1,6 +1,6 @@
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
-import { openGce, type GceOptions } from '../../../src/clouds/gce/index.js';
+import { openGce, type GceOptions } from '../../../src/clouds/gce/connect.js';
 import { systemClock } from '../../../src/support/clock.js';
 import { ComputeSimulator, PROJECT, REGION } from '../../lab/gce/index.js';
 import { MOORING } from './stage.js';

@@ -1,12 +1,12 @@
 import { pino } from 'pino';
-import { openGce } from '../../../src/clouds/gce/index.js';
+import { openGce } from '../../../src/clouds/gce/connect.js';
 import { IngressUid } from '../../../src/clouds/gce/ingress-uid.js';
 import { gce } from '../../../src/conventions/gce/index.js';
 import { Guard } from '../../../src/guard/guard.js';
 import type { Settings } from '../../../src/guard/settings.js';
 import { connect, readClusterId } from '../../../src/kube/connect.js';
 import { systemClock as clock } from '../../../src/support/clock.js';
-import { REGION } from '../../lab/gce/index.js';
+import { PROJECT, REGION } from '../../lab/gce/index.js';
 import { clientOptions } from './client.js';
 import type { Mooring, Setting } from './stage.js';
 
@@ -41,14 +41,16 @@ export class InProcess implements Mooring {
     const { api } = connect({ kubeconfig: plane.kubeconfig });
     const cloud = await openGce(clientOptions(simulator, { gceNetworkProject, log }));
     const ingressUid = (this.ingressUid = await IngressUid.read({ api, clock, log }));
-    const convention = gce({ region: REGION, isOnSharedVpc: gceNetworkProject !== undefined });
-    const providers = [
-      { convention, cloud, clusterNames: () => ({ current: ingressUid.current() || undefined, former: [] }) },
-    ];
+    const convention = gce({
+      region: REGION,
+      project: PROJECT,
+      networkProject: gceNetworkProject ?? PROJECT,
+    });
+    const clusterNames = () => ({ current: ingressUid.current() || undefined, former: [] });
     const settings = { ...SETTINGS, clusterId: await readClusterId(api) };
 
     const life = new AbortController();
-    const guard = new Guard({ api, providers, settings, clock, log });
+    const guard = new Guard({ api, cloud, conventions: [convention], clusterNames, settings, clock, log });
     const running = [ingressUid.follow(life.signal), guard.run(life.signal)];
     this.end = async () => {
       life.abort();

@@ -1,6 +1,6 @@
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
-import { openOpenStack, type OpenStackOptions } from '../../../src/clouds/openstack/index.js';
+import { openOpenStack, type OpenStackOptions } from '../../../src/clouds/openstack/connect.js';
 import { ManualClock } from './clock.js';
 import { writeFiles } from './files.js';
 

@@ -1,6 +1,6 @@
 import { onTestFinished } from 'vitest';
 import type { CloudSession } from '../../../src/clouds/cloud.js';
-import type { OpenStackOptions } from '../../../src/clouds/openstack/index.js';
+import type { OpenStackOptions } from '../../../src/clouds/openstack/connect.js';
 import {
   isWrite,
   startSimulatedCloud,

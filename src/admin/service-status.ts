@@ -5,7 +5,7 @@ import { listed } from '../support/text.js';
 import { timestamp } from '../support/values.js';
 import type { Stored } from './records.js';
 
-export interface Standing {
+export interface ServiceStatus {
   /** The Service's UID, which is the record's name. */
   uid: string;
   /** Null only for an unreadable record whose Service is gone. */
@@ -21,7 +21,7 @@ export interface Standing {
   blockedBy: string | null;
 }
 
-type State = Pick<Standing, 'phase' | 'reason' | 'message' | 'since' | 'blockedBy'>;
+type State = Pick<ServiceStatus, 'phase' | 'reason' | 'message' | 'since' | 'blockedBy'>;
 
 const GUARD = 'the guard';
 const CHECK_THE_GUARD = 'If this lasts, check that it is running: mooring doctor';
@@ -30,12 +30,12 @@ const CHECK_THE_GUARD = 'If this lasts, check that it is running: mooring doctor
 export const deletedAt = (service: Service | undefined): string | null =>
   service?.deletionStartedAt === undefined ? null : timestamp(service.deletionStartedAt);
 
-export function standingOf(
+export function statusOf(
   uid: string,
   stored: Stored | undefined,
   service: Service | undefined,
   clusterId: string,
-): Standing {
+): ServiceStatus {
   const spec = stored && !isInert(stored) ? stored.spec : undefined;
   const named = service ?? spec?.service;
   return {
@@ -80,27 +80,27 @@ function blockerOf({ status }: LoadBalancerRecord, service: Service | undefined)
 }
 
 /** Every record, and every held Service that has none. Those that are blocked come first, longest first. */
-export function allStandings(
+export function allStatuses(
   records: readonly Stored[],
   services: readonly Service[],
   clusterId: string,
-): Standing[] {
+): ServiceStatus[] {
   const recordOf = new Map(records.map((record) => [record.uid, record]));
   const serviceOf = new Map(services.map((service) => [service.uid, service]));
   const uids = new Set([...recordOf.keys(), ...services.filter(isHeld).map(({ uid }) => uid)]);
   return [...uids]
-    .map((uid) => standingOf(uid, recordOf.get(uid), serviceOf.get(uid), clusterId))
+    .map((uid) => statusOf(uid, recordOf.get(uid), serviceOf.get(uid), clusterId))
     .sort(byUrgency);
 }
 
-function urgency({ blockedBy, service, phase }: Standing): number {
+function urgency({ blockedBy, service, phase }: ServiceStatus): number {
   if (blockedBy === null) return phase === 'Active' ? 0 : 1;
   if (phase === 'Active' && service === 'live') return 2;
   return service === 'terminating' ? 4 : 3;
 }
 
-function byUrgency(a: Standing, b: Standing): number {
-  const began = ({ blockedBy, since }: Standing): number => (blockedBy && since ? Date.parse(since) : 0);
-  const name = ({ namespace, name }: Standing): string => `${namespace ?? ''} ${name ?? ''}`;
+function byUrgency(a: ServiceStatus, b: ServiceStatus): number {
+  const began = ({ blockedBy, since }: ServiceStatus): number => (blockedBy && since ? Date.parse(since) : 0);
+  const name = ({ namespace, name }: ServiceStatus): string => `${namespace ?? ''} ${name ?? ''}`;
   return urgency(b) - urgency(a) || began(a) - began(b) || name(a).localeCompare(name(b));
 }

@@ -1,4 +1,4 @@
-import { failure, ok, skipped, warning, type Check, type Diagnosis } from '../../doctor/check.js';
+import { failure, ok, skipped, warning, type Check } from '../../support/check.js';
 import { messageOf } from '../../support/errors.js';
 import { proxyFromEnvironment } from '../proxy.js';
 import { Transport, type TransportOptions } from '../transport.js';
@@ -16,18 +16,11 @@ const EXTENSIONS = [
   { alias: 'revision-if-match', isVital: false, loss: 'a delete cannot be made conditional' },
 ];
 
-/** Reads the configuration at once, and calls the cloud only when asked to examine it. */
-export function openStackDiagnosis(options: ConfigLocation & TransportOptions): Diagnosis {
+export function openStackChecks(options: ConfigLocation & TransportOptions): () => Promise<Check[]> {
   const config = loadConfig(options);
-  return {
-    async examine() {
-      const transport = new Transport(options, proxyFromEnvironment(options.env), config.tls);
-      try {
-        return await examine(transport, config, options);
-      } finally {
-        await transport.close();
-      }
-    },
+  return () => {
+    const transport = new Transport(options, proxyFromEnvironment(options.env), config.tls);
+    return examine(transport, config, options).finally(() => transport.close());
   };
 }
 

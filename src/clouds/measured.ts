@@ -1,5 +1,5 @@
-import type { Cloud, CloudSession } from '../clouds/cloud.js';
-import type { Metrics } from './metrics.js';
+import type { Cloud, CloudSession } from './cloud.js';
+import type { Metrics } from '../telemetry/metrics.js';
 
 /** The same cloud, with each operation counted. */
 export function measured(cloud: Cloud, { cloudCalls, deletions }: Metrics): Cloud {

@@ -8,10 +8,10 @@ import type { Entry, LoadBalancerRecord, Status } from '../record/record.js';
 import { listed } from '../support/text.js';
 import { unique } from '../support/values.js';
 import { clusterFactsOf, type CloudRead } from './gather.js';
-import { judgeFor, type Circumstances, type GuardFinding } from './judge.js';
+import { judgeFor, type PassInput, type GuardFinding } from './judge.js';
 
 /** One read of the cloud, judged. */
-export interface Survey extends Circumstances {
+export interface Observation extends PassInput {
   service: Service | undefined;
   unreadable: string | undefined;
   findings: GuardFinding[];
@@ -22,20 +22,20 @@ export interface Survey extends Circumstances {
 /** A forgotten sharer's stale tag spares a load balancer, so the limit errs on the safe side. */
 const MOST_SHARERS = 100;
 
-export function survey(circumstances: Circumstances, read: CloudRead): Survey {
-  const { record, cluster, convention } = circumstances;
+export function observe(input: PassInput, read: CloudRead): Observation {
+  const { record, cluster, convention } = input;
   const service = cluster.service(record.uid);
-  const { names } = clusterFactsOf(circumstances);
+  const { names } = clusterFactsOf(input);
   const status = { ...record.status, clusterNames: unique([...names.former, ...allNames(names)]) };
 
   if ('unreadable' in read) {
     const resources = status.resources.map((entry) =>
       entry.gone ? entry : { ...entry, ...unknown(read.unreadable) },
     );
-    return { ...circumstances, service, ...read, findings: [], learned: { ...status, resources } };
+    return { ...input, service, ...read, findings: [], learned: { ...status, resources } };
   }
 
-  const judged = judgeFor(circumstances, read.found, read.scope.project);
+  const judged = judgeFor(input, read.found, read.scope.project);
   const findings = judged.findings.map((finding) => (record.spec.teardown ? cededIfDue(finding) : finding));
   // Sharers are remembered to tell their stale tags, so what has no tags adds none, however many share it.
   const neighbours = findings
@@ -58,7 +58,7 @@ export function survey(circumstances: Circumstances, read: CloudRead): Survey {
     sharers: unique([...status.sharers, ...neighbours.map(fullName)]).slice(-MOST_SHARERS),
     resources: entries(findings, new Set(read.found.map(identity)), record).sort(inOrderOf(convention.kinds)),
   };
-  return { ...circumstances, service, unreadable: undefined, findings, learned };
+  return { ...input, service, unreadable: undefined, findings, learned };
 }
 
 /** Only the cloud's own reply makes a resource gone. One that was read and not judged stays as it was recorded. */

@@ -10,7 +10,7 @@ import { statusCommand } from './status.js';
 import { uninstallCommand } from './uninstall.js';
 
 /** The commands that a person runs, in the order in which --help lists them. */
-export const operatorCommands = (): Command[] => [
+export const adminCommands = (): Command[] => [
   statusCommand(),
   explainCommand(),
   skipWaitCommand(),

@@ -16,7 +16,7 @@ const EventSchema = z.object({
 });
 type Event = z.infer<typeof EventSchema>;
 
-export interface Happening {
+export interface ServiceEvent {
   time: string;
   type: string;
   reason: string;
@@ -25,11 +25,11 @@ export interface Happening {
 }
 
 /** Mooring's Events about a Service, and everyone's Warnings, oldest first. Without a UID, any namesake's count. */
-export async function readHistory(
+export async function readEvents(
   api: KubeApi,
   { namespace, name }: Named,
   uid?: string,
-): Promise<Happening[]> {
+): Promise<ServiceEvent[]> {
   const [own, ofNamespace] = await Promise.all([
     eventsAbout(api, namespace, 'Service', name),
     // A terminating namespace takes no Events, so the guard posts them about the Namespace instead.

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ClockOffset } from '../../src/support/clock-offset.js';
+import { RemoteClock } from '../../src/support/remote-clock.js';
 
 const NOW = Date.UTC(2030, 0, 1);
 
@@ -11,11 +11,11 @@ interface Reply {
 
 /** The server writes its header at the last moment, which is the worst case for a slow reply. */
 function estimateAfter(...replies: Reply[]) {
-  const offset = new ClockOffset();
+  const clock = new RemoteClock();
   for (const { ahead, took = 10, sentAt = NOW } of replies) {
-    offset.observe(new Date(sentAt + took + ahead).toUTCString(), sentAt, sentAt + took);
+    clock.observe(new Date(sentAt + took + ahead).toUTCString(), sentAt, sentAt + took);
   }
-  return offset.estimate();
+  return clock.offset;
 }
 
 test.each([60_000, -60_000, 3_000])('a clock %i ms ahead is measured to within a second', (ahead) => {
@@ -30,15 +30,15 @@ test('a true clock shows no offset, wherever in the second the reply falls', () 
   }
 });
 
-test('a slow reply, or one with no readable time, tells nothing', () => {
-  expect(estimateAfter({ ahead: 0, took: 20_000 })).toBeUndefined();
-  const offset = new ClockOffset();
-  for (const date of [undefined, '', 'soon']) offset.observe(date, NOW, NOW);
-  expect(offset.estimate()).toBeUndefined();
+test('a slow reply shows no offset, and one with no readable time tells nothing', () => {
+  expect(estimateAfter({ ahead: 0, took: 20_000 })).toBe(0);
+  const clock = new RemoteClock();
+  for (const date of [undefined, '', 'soon']) clock.observe(date, NOW, NOW);
+  expect(clock.offset).toBeUndefined();
 });
 
-test('one odd reply moves nothing, and a clock that was set right is followed', () => {
+test('a clock that jumps is followed, in either direction', () => {
   const [right, wrong] = [{ ahead: 0 }, { ahead: 60_000 }];
-  expect(estimateAfter(right, right, wrong)).toBe(0);
+  expect(estimateAfter(right, right, wrong)).toBe(60_000);
   expect(estimateAfter(...Array<Reply>(20).fill(wrong), right, right, right)).toBe(0);
 });

@@ -7,7 +7,7 @@ import { messageOf, SetupError } from '../support/errors.js';
 const PAUSE = 1000;
 
 /** One `--timeout`, shared by all the steps of a command. */
-export class Patience {
+export class Deadline {
   private deadline: number;
 
   constructor(

@@ -1,4 +1,4 @@
-import { messageOf } from '../support/errors.js';
+import { messageOf } from './errors.js';
 
 /** Whatever is wrong comes with its fix. */
 export type Check = { name: string; message: string } & (
@@ -29,9 +29,3 @@ export const unlessUnreadable = (name: string, checking: Promise<Check>): Promis
       'mend that, or run doctor as a cluster administrator',
     ),
   );
-
-/** What only one cloud knows about itself. */
-export interface Diagnosis {
-  /** Called once a login has worked. */
-  examine(): Promise<Check[]>;
-}

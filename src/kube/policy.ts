@@ -1,5 +1,5 @@
-import type { Named, Service } from '../kube/service.js';
-import { SKIP_WAIT } from './names.js';
+import type { Named, Service } from './service.js';
+import { SKIP_WAIT } from '../support/names.js';
 
 export const MODES = ['enforce', 'hold', 'audit'] as const;
 export type Mode = (typeof MODES)[number];

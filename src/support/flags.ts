@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import { InvalidArgumentError, Option } from 'commander';
-import { formatDuration, parseDuration } from '../support/duration.js';
+import { formatDuration, parseDuration } from './duration.js';
 
 type Parser<Value> = (text: string) => Value;
 

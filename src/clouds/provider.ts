@@ -1,0 +1,58 @@
+/** What a cloud's folder exports. Nothing outside that folder asks which cloud it is. */
+import type { Option } from 'commander';
+import type { KubeApi } from '../kube/api.js';
+import type { Right } from '../kube/rights.js';
+import type { Check } from '../support/check.js';
+import type { Clock } from '../support/clock.js';
+import type { Logger } from '../telemetry/log.js';
+import type { Cloud } from './cloud.js';
+import type { Environment } from './proxy.js';
+import type { TransportOptions } from './transport.js';
+
+export interface ConnectOptions extends TransportOptions {
+  env: Environment;
+  log: Logger;
+  /** The credential's file is about to be removed, so it is not followed. */
+  readsOnce?: boolean;
+}
+
+export interface CloudProvider<Flags> {
+  title: string;
+  flags(): Option[];
+  /** The error for flags that were given while another cloud is chosen. */
+  unusedFlags?(flags: Flags): string | undefined;
+  /** Reads the configuration and does not call the cloud: one that is down must not stop start-up. */
+  connect(flags: Flags, options: ConnectOptions): Promise<Cloud>;
+  /** Set where the controller takes the cluster's name from the cluster, and not from a flag. */
+  readClusterName?(tools: { api: KubeApi; clock: Clock; log: Logger }): Promise<LiveClusterName>;
+  doctor: CloudDoctor<Flags>;
+}
+
+export interface LiveClusterName {
+  /** Empty while it is not known. */
+  current(): string;
+  /** Keeps the name up to date until the signal aborts. */
+  follow(signal: AbortSignal): Promise<void>;
+}
+
+export interface CloudDoctor<Flags> {
+  /** The flag by which a person passes a copy of the credential. */
+  credentialFlag: string;
+  credentialFile(flags: Flags): string | undefined;
+  namesCredential(flags: Flags): boolean;
+  /** The flags that name files, with each path changed. */
+  movePaths(flags: Flags, move: (path: string) => string | undefined): Partial<Flags>;
+  /** Unsets the flags that mean something only inside the Pod. */
+  outsideThePod: Partial<Flags>;
+  /** Without a login, only a read shows whether the credentials work. */
+  hasLogin: boolean;
+  /** Why the cloud must not be called from this machine, if it must not. */
+  whyNotChecked?(flags: Flags, env: Environment): Check | undefined;
+  /** Reads the configuration at once. The function that it returns calls the cloud, once a login has worked. */
+  cloudChecks?(flags: Flags, options: ConnectOptions): () => Promise<Check[]>;
+  clusterChecks?(api: KubeApi): Promise<Check[]>;
+  /** What the guard needs in the cluster for this cloud. */
+  rights?: readonly Right[];
+  /** The kinds that every working load balancer has. From the wrong place they look absent, and no read fails. */
+  expectedKinds?: readonly { kind: string; fix: string }[];
+}

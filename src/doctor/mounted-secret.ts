@@ -1,0 +1,30 @@
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
+import { messageOf, SetupError } from '../support/errors.js';
+
+export interface MountedSecret {
+  /** The Secret's name, for a person to find it. */
+  origin: string;
+  mountPath: string;
+  files: Record<string, string>;
+}
+
+/** Puts a Secret's files on disk for `read`, which is told how to move the Pod's paths. Only this user can read them. */
+export async function withFilesOf<Result>(
+  { mountPath, files }: MountedSecret,
+  read: (move: (path: string) => string) => Promise<Result>,
+): Promise<Result> {
+  const directory = await mkdtemp(join(tmpdir(), 'mooring-doctor-'));
+  const move = (text: string): string => text.replaceAll(`${mountPath}/`, `${directory}/`);
+  try {
+    for (const [name, text] of Object.entries(files)) {
+      await writeFile(join(directory, basename(name)), move(text), { mode: 0o600 });
+    }
+    return await read(move);
+  } catch (error) {
+    throw new SetupError(messageOf(error).replaceAll(directory, mountPath));
+  } finally {
+    await rm(directory, { recursive: true, force: true });
+  }
+}
