@@ -46,7 +46,7 @@ function cases(clusters: object[], resources: Resource[]) {
     clusterId: 'ours',
     project: 'demo',
     conventions: [capo],
-    clusterNames: () => ({ current: undefined, former: [] }),
+    clusterNames: { current: undefined, former: [] },
     isClusterGone: false,
     resources,
     view,

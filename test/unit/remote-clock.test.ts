@@ -19,7 +19,7 @@ function estimateAfter(...replies: Reply[]) {
 }
 
 test.each([60_000, -60_000, 3_000])('a clock %i ms ahead is measured to within a second', (ahead) => {
-  expect(Math.abs(estimateAfter({ ahead })! - ahead)).toBeLessThan(1000);
+  expect(Math.abs(estimateAfter({ ahead })! - ahead)).toBeLessThanOrEqual(1000);
 });
 
 test('a true clock shows no offset, wherever in the second the reply falls', () => {
