@@ -125,9 +125,9 @@ export class Cluster implements WatchedCluster {
   }
 
   /** The test before a delete: the API server itself confirms that no claim on the resource has been missed. */
-  async confirm(uid: string, named: Named): Promise<boolean> {
+  async confirm(uid: string, named: Named, maxAge: number): Promise<boolean> {
     if (!this.services.demandCurrent() || !(await this.agreesAbout(uid, named))) return false;
-    await Promise.all([this.services.catchUp(), this.readSources()]);
+    await Promise.all([this.services.catchUp(maxAge), this.readSources()]);
     return true;
   }
 

@@ -1,5 +1,6 @@
 import { identity } from '../clouds/follow.js';
 import { fullName, type Service } from '../kube/service.js';
+import { TAKEN_OVER } from '../ownership/changes.js';
 import { inOrderOf } from '../ownership/findings.js';
 import { recordedIn } from '../ownership/references.js';
 import { allNames } from '../ownership/unit.js';
@@ -80,7 +81,7 @@ function entries(
 function entryFor(finding: GuardFinding, { spec, status }: LoadBalancerRecord): Entry {
   const { resource, part, evidence, claim, verdict, reason, message, proof } = finding;
   const earlier = status.resources.find(({ id }) => id === resource.id);
-  const taken = evidence.taken ?? (reason === 'TakenOver' ? evidence.elsewhere : undefined);
+  const taken = evidence.wasOurs && evidence.elsewhere ? TAKEN_OVER + evidence.elsewhere : evidence.taken;
 
   // While someone has it, the entry keeps the state that the proof was about.
   const asProven = earlier?.proof && taken ? earlier : resource;

@@ -93,9 +93,10 @@ export class Reconciler {
     let judged = this.judge(record, read);
 
     if (judged && callsForDelete(judged)) {
-      const confirm = (): Promise<boolean> => cluster.confirm(uid, record.spec.service);
+      const { maxReadAge } = this.options.settings;
+      const confirm = (): Promise<boolean> => cluster.confirm(uid, record.spec.service, maxReadAge / 2);
       let isConfirmed = await confirm();
-      if (isConfirmed && this.ageOf(read) > Math.min(PROMPT_READ, this.options.settings.maxReadAge)) {
+      if (isConfirmed && this.ageOf(read) > Math.min(PROMPT_READ, maxReadAge)) {
         [read, isConfirmed] = await Promise.all([this.readCloud(record, read), confirm()]);
       }
       if (!isConfirmed) return waiting(CATCH_UP);
@@ -224,14 +225,14 @@ export class Reconciler {
         await session[step.type](step.resource, step.tag);
         return undefined;
       }
-      const { resource, reason, evidence } = step.finding;
+      const { resource, reason, evidence, proof } = step.finding;
       const deletion = await session.delete(resource, isStillJustified);
       auditDeletion(this.options.log, resource, deletion, {
         by: 'guard',
         service: fullName(spec.service),
         uid,
         reason,
-        evidence,
+        evidence: { ...evidence, recorded: proof },
       });
       return deletion.outcome === 'later' ? { why: oneLine(deletion.why, 300), isFailure: false } : undefined;
     } catch (error) {

@@ -57,7 +57,7 @@ interface Change {
 function reasonTags(finding: GuardFinding, observation: Observation): Change {
   const { resource, evidence, claim, proof, keepers, pinnedBy, reason } = finding;
   const { uid, spec } = observation.record;
-  if (spec.withdrawn || reason === 'OtherProject') return {};
+  if (spec.withdrawn || resource.project !== observation.learned.scope?.project) return {};
   const wasProven = proof !== undefined || claim.leftTo !== undefined;
   const { tags = [] } = resource;
   const wish = wishTag(spec.fipTag);
@@ -71,10 +71,11 @@ function reasonTags(finding: GuardFinding, observation: Observation): Change {
   const isLastWish = isWished || keepers.some(({ isServed }) => !isServed);
   const keeps = isWishFinal ? isLastWish && !isKeptForGood && KEEP_TAG : isWished && wish;
   const isTaken = wasProven && (evidence.taken !== undefined || reason === 'TakenOver');
+  // Audit mode writes nothing, so its record would wait for these for ever. They matter only beside the cluster's tag.
+  const isNoted = observation.settings.mode !== 'audit' || tags.includes(clusterTag(spec.clusterID));
+  const notes = [mayTag && pinnedBy && !isKeptForGood && PINNED_TAG, isTaken && TAKEN_TAG];
   return {
-    add: [mayTag && keeps, mayTag && pinnedBy && !isKeptForGood && PINNED_TAG, isTaken && TAKEN_TAG].flatMap(
-      (tag) => tag || [],
-    ),
+    add: [mayTag && keeps, ...(isNoted ? notes : [])].flatMap((tag) => tag || []),
     remove: [(isWishFinal || !isWished) && wish, proof && !isTaken && TAKEN_TAG].flatMap((tag) => tag || []),
   };
 }

@@ -128,12 +128,16 @@ export class Cache<Item extends Cached> {
    * Takes in whatever the watch has missed. A watch cache that has stalled still ends each watch on time,
    * so only a consistent read shows that it is behind.
    */
-  async catchUp(): Promise<void> {
+  async catchUp(longestReuse: number): Promise<void> {
     const now = this.options.clock.monotonic();
-    if (!this.comparison || now - this.comparison.startedAt > this.items.size * LISTING_SERVES_PER_ITEM) {
+    const reuse = Math.min(this.items.size * LISTING_SERVES_PER_ITEM, longestReuse);
+    if (!this.comparison || now - this.comparison.startedAt > reuse) {
       this.comparison = { startedAt: now, done: this.compareWithListing() };
     }
-    await this.comparison.done;
+    await this.comparison.done.catch((error: unknown) => {
+      this.comparison = undefined;
+      throw error;
+    });
   }
 
   /** What the listing lacks stays until its deletion arrives, since that brings its last state. */

@@ -49,7 +49,10 @@ export class Nodes {
     readonly unreadable?: string,
   ) {
     this.count = nodes.length;
-    this.oldestBackendSince = Math.min(...nodes.flatMap((node) => (node.isExcluded ? [] : node.createdAt)));
+    const backends = nodes.filter(({ isExcluded }) => !isExcluded);
+    this.oldestBackendSince = Math.min(
+      ...(backends.length > 0 ? backends : nodes).map((node) => node.createdAt),
+    );
     this.byAddress = new Map(nodes.flatMap((node) => node.addresses.map((address) => [address, node])));
     this.byServer = new Map(nodes.flatMap((node) => (node.server ? [[node.server, node]] : [])));
   }
@@ -60,6 +63,12 @@ export class Nodes {
 
   runOn(server: string | undefined): boolean {
     return this.byServer.has(server ?? '');
+  }
+
+  /** The servers of one group have the same name up to its last dash. */
+  hasSiblingOf(server = ''): boolean {
+    const groupOf = (name: string): string => name.replace(/-[^-]*$/, '');
+    return [...this.byServer.keys()].some((each) => groupOf(each) === groupOf(server));
   }
 
   anyServer(): string | undefined {

@@ -10,22 +10,26 @@ export interface History {
   rewritesDescriptions?: boolean;
 }
 
+/** How a record's note of a takeover begins. */
+export const TAKEN_OVER = 'another cluster has it: ';
+const TAGGED = `it was renamed or moved, and is tagged ${TAKEN_TAG}`;
+
 /** How the part itself has been renamed or moved, if it has. */
 export function takenOf(part: Part, isHead: boolean, history: History): string | undefined {
   const { resource, role } = part;
   const recorded = recordedIn(history.subject, resource);
   const proven = recorded?.proof ? recorded : undefined;
   const isLoose = role === 'address' && isHead && resource.parent === undefined;
-  // A record that has proof knows whether the change was undone. Anyone else goes by the tag that it left.
-  const isTagged = !proven && resource.tags?.includes(TAKEN_TAG);
+  // Only a record that saw the resource before the change knows whether it was undone. Anyone else goes by the tag.
+  const isTagged = (!proven || proven.taken === TAGGED) && resource.tags?.includes(TAKEN_TAG);
   return (
     part.taken ??
     resource.otherUse ??
     movedTo(part, proven) ??
     (proven && renamed(part, proven, history)) ??
     // An address that was taken stays so when it is detached again.
-    (isLoose ? recorded?.taken : undefined) ??
-    (isTagged ? `it was renamed or moved, and is tagged ${TAKEN_TAG}` : undefined)
+    (isLoose && recorded?.taken !== TAGGED ? recorded?.taken : undefined) ??
+    (isTagged ? TAGGED : undefined)
   );
 }
 
@@ -51,6 +55,7 @@ function renamed(part: Part, proven: Recorded, history: History): string | undef
 export function tagsOf({ resource }: Part, subject: Subject | undefined): readonly string[] {
   const { tags = [] } = resource;
   if (!subject || !tags.some(isWishTag)) return tags;
-  const knowsWish = subject.isServed || (recordedIn(subject, resource)?.reason ?? 'KeepTag') !== 'KeepTag';
+  const { reason = 'KeepTag', verdict } = recordedIn(subject, resource) ?? {};
+  const knowsWish = subject.isServed || (reason !== 'KeepTag' && verdict !== 'unknown');
   return knowsWish ? tags.filter((tag) => tag !== wishTag(subject.tag)) : tags;
 }

@@ -1,7 +1,7 @@
 /** Gathers the reasons to spare each part of a unit. Every command gets its evidence from here. */
 import { fullName } from '../kube/service.js';
 import { unique } from '../support/values.js';
-import { tagsOf, takenOf, type History } from './changes.js';
+import { TAKEN_OVER, tagsOf, takenOf, type History } from './changes.js';
 import type { Network, Placement } from './placement.js';
 import { recordedIn, shows, type KnownService } from './references.js';
 import type { Evidence } from './rules.js';
@@ -34,23 +34,26 @@ export interface Assessment {
   /** For an address: the Services that ask to keep it, and the one that asked for it by number. */
   keepers: readonly KnownService[];
   pinnedBy?: string;
+  /** An address on the unit that no Service here is known to have asked for. */
+  unclaimed?: string;
 }
 
 type Signs = Omit<Evidence, 'project' | 'usedBy' | 'maybeUsedBy'> & { users: readonly User[] };
 
 export function assess(unit: Unit, context: Context): Assessment[] {
   const [head] = unit.parts;
-  const placement = context.network.placementOf(unit.backends, head.resource.subnets);
+  const placement = context.network.placementOf(unit.backends, head.resource);
   const own = unit.parts.map((part) => ({ part, signs: signsOf(part, unit, context) }));
   const whole = combined([
     ...own.map(({ part, signs }) => passedToUnit(part, signs)),
     signsOfUnit(unit, placement, context),
   ]);
 
+  const unclaimed = unclaimedAddress(unit, context);
   return own.map(({ part, signs }) => {
     const isListener = part.role === 'listener';
-    const placed = isListener ? context.network.placementOf(part.backends) : placement;
-    const inherited = isListener ? [placed, passedToListener(part, head, whole)] : [whole];
+    const placed = isListener ? context.network.placementOf(part.backends, part.resource) : placement;
+    const inherited = isListener ? [placed, passedToListener(part, unit, whole)] : [whole];
     const {
       keepers = [],
       pinnedBy,
@@ -64,7 +67,7 @@ export function assess(unit: Unit, context: Context): Assessment[] {
       brought ? { brought: 'it is on a load balancer that the controller did not make' } : {},
     ]);
     const evidence = { ...rest, ...labelsOf(users), project: part.resource.project };
-    return { part, unit, placement: placed, evidence, users, keepers, pinnedBy };
+    return { part, unit, placement: placed, evidence, users, keepers, pinnedBy, unclaimed };
   });
 }
 
@@ -114,7 +117,10 @@ function signsOf(part: Part, unit: Unit, context: Context): Signs {
     users: [...usersByReference(part, context), ...usersByMark(part, unit, context)],
     mentionedBy: otherTypeMentioning(part, context),
     brought: isProven && !mark ? undefined : part.brought,
-    taken: takenOf(part, part === unit.parts[0], context) ?? movedToUnit(part, unit, context),
+    taken:
+      takenOf(part, part === unit.parts[0], context) ??
+      movedToUnit(part, unit, context) ??
+      noteIn(part, unit, context),
   };
 }
 
@@ -138,25 +144,26 @@ function passedToUnit({ role, isCascaded }: Part, signs: Signs): Partial<Signs> 
 }
 
 /** A Service's listener goes with the Service, whoever else uses the load balancer and whoever made it. */
-function passedToListener({ mark }: Part, head: Part, whole: Signs): Partial<Signs> {
+function passedToListener({ mark }: Part, { parts: [head], addedTo }: Unit, whole: Signs): Partial<Signs> {
   const isGuest = head.mark?.service !== undefined && head.mark.service !== mark?.service;
   if (isGuest || (head.brought && !whole.taken))
     return { tags: whole.tags.filter((tag) => hasKeepTag([tag])) };
-  return { ...whole, users: [], mentionedBy: undefined };
+  // The members of the other listeners are their own Services' business.
+  return { ...whole, users: [], mentionedBy: undefined, addedTo };
 }
 
 function signsOfUnit(unit: Unit, placement: Placement, context: Context): Partial<Signs> {
   const { parts, pools = [], usedBy = [], markedForCluster, stranded, addedTo } = unit;
   const recorded = recordedIn(context.subject, parts[0].resource);
+  const unclaimed = unclaimedAddress(unit, context);
   // Once the Nodes are gone, as when a cluster is torn down, they can no longer show a takeover.
-  const wasTakenOver =
-    recorded?.reason === 'TakenOver' && !placement.tie && recorded.name === parts[0].resource.name;
+  const takeover = placement.tie !== 'nodes' && recorded?.taken?.startsWith(TAKEN_OVER) ? recorded.taken : '';
   return {
     ...placement,
-    elsewhere: placement.elsewhere ?? (wasTakenOver && unit.backends?.length ? recorded.taken : undefined),
+    elsewhere: placement.elsewhere ?? (unit.backends && takeover.slice(TAKEN_OVER.length)),
     tags: pools.flatMap(({ tags = [] }) => tags),
     users: [...sharersOf(unit, context), ...usedBy.map((label) => ({ label, isConfirmed: true }))],
-    taken: recorded?.proof ? attachedByHand(unit, context) : undefined,
+    taken: recorded?.proof && unclaimed ? `${unclaimed} was attached to it by hand` : undefined,
     addedTo: addedTo ?? placement.addedTo,
     markedForCluster,
     stranded,
@@ -177,15 +184,25 @@ function movedToUnit(
 }
 
 /** Nobody reaches a load balancer through an address that no Service has shown, but the person who attached it. */
-function attachedByHand({ parts }: Unit, { references, subject }: Context): string | undefined {
-  const stray = parts.find(({ role, brought, resource }) => {
-    if (role !== 'address' || !brought || recordedIn(subject, resource)?.proof) return false;
+function unclaimedAddress({ parts, sharers = [] }: Unit, context: Context): string | undefined {
+  const { references, subject, clusterId } = context;
+  const services = [parts[0].mark, ...sharers].flatMap((mark) => mark?.service ?? []);
+  return parts.slice(1).find(({ role, brought, mark, resource }) => {
+    const { tags = [], address = '' } = resource;
+    if (role !== 'address' || recordedIn(subject, resource)?.proof) return false;
+    const isAnothers = mark?.service !== undefined && services.length > 0 && !services.includes(mark.service);
+    const isVouchedFor = tags.includes(PINNED_TAG) || tags.includes(clusterTag(clusterId));
+    if (!brought && (!isAnothers || isVouchedFor)) return false;
     return ![subject, ...references.referringTo(resource)].some(
-      (service) =>
-        shows(service, resource) || service?.wishes.pinnedAddresses.includes(resource.address ?? ''),
+      (service) => shows(service, resource) || service?.wishes.pinnedAddresses.includes(address),
     );
-  });
-  return stray && `${stray.resource.address ?? ''} was attached to it by hand`;
+  })?.resource.address;
+}
+
+/** The cluster's name ends a description, so words that someone has appended read as part of that name. */
+function noteIn(part: Part, unit: Unit, { clusterNames }: Context): string | undefined {
+  const name = (part === unit.parts[0] ? unit.asOrphan?.madeIn : undefined) ?? part.mark?.cluster ?? '';
+  return /\s/.test(name) && !clusterNames.includes(name) ? 'it has a new description' : undefined;
 }
 
 type Wished = Partial<Signs & Pick<Assessment, 'keepers' | 'pinnedBy'>>;

@@ -3,7 +3,7 @@ import type { Resource } from '../clouds/cloud.js';
 import type { Nodes } from '../kube/node.js';
 import { assess, labelsOf, type Assessment, type Context } from './evidence.js';
 import { Network } from './placement.js';
-import { shows } from './references.js';
+import { recordedIn, shows } from './references.js';
 import { judge, type Claim, type Cluster, type Judgement } from './rules.js';
 import { clusterTag } from './tags.js';
 import type { Unit } from './unit.js';
@@ -29,7 +29,7 @@ export function assessAll(units: readonly Unit[], surroundings: Surroundings): A
   return units.flatMap((unit) => assess(unit, context));
 }
 
-/** A Service here shows its address, or it has this cluster's tag. A private address counts only if it has no other. */
+/** It is proven, tagged, or a Service here shows its address. A private address counts only if it has no other. */
 export function isKnownAsOurs(
   { parts }: Unit,
   { references, subject, clusterId }: Omit<Context, 'network'>,
@@ -38,13 +38,12 @@ export function isKnownAsOurs(
   const isShown = (addresses.length > 0 ? addresses : parts).some(({ resource }) =>
     [subject, ...references.referringTo(resource)].some((service) => shows(service, resource)),
   );
-  return isShown || parts.some(({ resource }) => resource.tags?.includes(clusterTag(clusterId)));
+  const isProven = recordedIn(subject, parts[0].resource)?.proof !== undefined;
+  return isShown || isProven || parts.some(({ resource }) => resource.tags?.includes(clusterTag(clusterId)));
 }
 
-const subnetsOf = ({ parts: [{ resource }], backends }: Unit): string[] =>
-  resource.subnets && backends
-    ? [...resource.subnets, ...(backends === 'unread' ? [] : backends).flatMap(({ subnet }) => subnet ?? [])]
-    : [];
+const subnetsOf = ({ parts: [{ resource }], backends }: Unit): readonly string[] =>
+  (backends && resource.subnets) ?? [];
 
 /** Goes in the order of deletion, so that whatever stays protects all that it needs. */
 export function judgeAll<Kind extends Proof>(

@@ -23,6 +23,8 @@ export interface NetworkFacts {
   isClusterGone: boolean;
 }
 
+const TIME_TO_POPULATE = 30_000;
+
 export class Network {
   private readonly ports = new Multimap<Resource>();
   private readonly nodeSubnets: Set<string>;
@@ -36,8 +38,8 @@ export class Network {
     this.subnets = new Set([...facts.subnets, ...this.nodeSubnets]);
   }
 
-  /** `subnets` are those that the load balancer itself is on. */
-  placementOf(backends: Backends | undefined, subnets: readonly string[] = []): Placement {
+  /** `owner` is the load balancer or the group that has these backends. */
+  placementOf(backends: Backends | undefined, owner: Pick<Resource, 'subnets' | 'createdAt'>): Placement {
     const { nodes, isClusterGone } = this.facts;
     if (backends === undefined) return {};
     if (backends === 'unread') return { unchecked: 'its members have not been read' };
@@ -46,22 +48,27 @@ export class Network {
     }
 
     const onNodes = backends.filter((backend) => this.isNode(backend));
+    const isTied = onNodes.some((backend) => this.isSurelyNode(backend));
     // Another cluster's servers can have the same addresses as the Nodes, on a subnet of its own.
-    const lookAlikes = onNodes.filter(({ server, subnet }) => !server && this.isOtherSubnet(subnet));
-    const isTied = lookAlikes.length < onNodes.length;
     const stranger =
-      backends.find((backend) => !onNodes.includes(backend) && this.isStranger(backend, onNodes)) ??
-      (isTied ? lookAlikes[0] : undefined);
+      backends.find((backend) => !onNodes.includes(backend) && this.isStranger(backend, onNodes, owner)) ??
+      onNodes.find(({ server, subnet }) => isTied && !server && this.isOtherSubnet(subnet));
     const serves =
       stranger && `it serves ${stranger.address ?? stranger.server ?? ''}, which is no Node of this cluster`;
     if (isTied) return { tie: 'nodes', addedTo: serves };
     if (serves) return { elsewhere: serves };
 
-    const [subnet] = [...onNodes.flatMap((backend) => backend.subnet ?? []), ...subnets];
+    const [subnet] = [...onNodes.flatMap((backend) => backend.subnet ?? []), ...(owner.subnets ?? [])];
     if (subnet === undefined || isClusterGone) return {};
     if (this.isOtherSubnet(subnet))
       return { elsewhere: `it is on subnet ${subnet}, which this cluster does not use` };
     return this.subnets.has(subnet) ? { tie: 'subnet' } : {};
+  }
+
+  /** While none of the cluster's subnets is known, an address ties only if no second port has it. */
+  private isSurelyNode({ server, address = '', subnet }: Backend): boolean {
+    if (server !== undefined || subnet === undefined || this.subnets.has(subnet)) return true;
+    return this.subnets.size === 0 && this.ports.get(address).length <= 1;
   }
 
   private isOtherSubnet(subnet: string | undefined): boolean {
@@ -78,18 +85,25 @@ export class Network {
 
   /** A controller that was down has left former Nodes among the backends. Those are no sign of another user. */
   private isStranger(
-    { address = '', subnet = '', name, port, createdAt }: Backend,
+    backend: Backend,
     onNodes: readonly Backend[],
+    owner: Pick<Resource, 'createdAt'>,
   ): boolean {
     const { nodes, isClusterGone } = this.facts;
-    if (nodes.count === 0 && !isClusterGone) return false;
+    const { address = '', subnet = '', server, name, port, createdAt = Infinity } = backend;
     // A member's subnet can be the load balancer's own, from which its address is routed to another.
     const mayBeRouted = !this.nodeSubnets.has(subnet);
-    if (this.ports.get(address).some(({ subnets }) => mayBeRouted || subnets?.includes(subnet))) return true;
+    const isLive = this.ports.get(address).some(({ subnets }) => mayBeRouted || subnets?.includes(subnet));
+    if (isClusterGone) return isLive;
+    // With no Node left to compare with, only the members that it was made with are known to be no other cluster's.
+    if (nodes.count === 0) return isLive && createdAt > (owner.createdAt ?? -Infinity) + TIME_TO_POPULATE;
+    if (isLive) return true;
+    const predatesTheNodes = createdAt <= nodes.oldestBackendSince;
+    // Whether an instance still exists cannot be read, so it must at least be named as the Nodes' servers are.
+    if (address === '') return !nodes.hasSiblingOf(server) || (onNodes.length === 0 && !predatesTheNodes);
     const looksLikeTheRest = onNodes.some(
       (node) => node.port === port && Boolean(node.name) === Boolean(name),
     );
-    const predatesTheNodes = createdAt !== undefined && createdAt <= nodes.oldestBackendSince;
-    return !isClusterGone && !looksLikeTheRest && !predatesTheNodes;
+    return !looksLikeTheRest && !predatesTheNodes;
   }
 }

@@ -16,6 +16,7 @@ export interface Recorded {
   kind: string;
   id: string;
   address?: string;
+  verdict: string;
   reason: string;
   proof?: RecordProof;
   /** These three are as they were when the proof was made. */

@@ -3,6 +3,7 @@ import type { Resource } from '../clouds/cloud.js';
 import { identity } from '../clouds/follow.js';
 import type { Unit } from '../ownership/unit.js';
 import { Multimap } from '../support/multimap.js';
+import { oneLine } from '../support/text.js';
 import type { Examined } from './examine.js';
 import type { Finding, Report } from './report.js';
 
@@ -58,6 +59,18 @@ function whyNotListed(examined: Examined, planned: Finding | undefined): string 
     return !planned && ['kept', 'borrowed'].includes(examined.verdict) ? unlisted : undefined;
   if (planned?.verdict !== 'orphan') return unlisted;
   // What was reviewed may since have found a user that this cluster cannot see.
-  const isChanged = (examined.changedAt ?? 0) > (Date.parse(planned.changedAt ?? '') || 0);
-  return isChanged || hasUnlistedParts(examined, planned) ? CHANGED : undefined;
+  if (hasUnlistedParts(examined, planned) || hasChangedSince(examined, planned)) return CHANGED;
+  const doubt = oneLine(examined.needsPlan ?? '');
+  const isShown =
+    doubt === '' || planned.doubt === undefined || withoutIds(planned.doubt) === withoutIds(doubt);
+  return isShown ? undefined : `the plan does not show this doubt: ${doubt}`;
+}
+
+/** A doubt names one example, which an earlier run of the same plan may have deleted. */
+const withoutIds = (doubt: string | null): string => doubt?.replace(/load balancer \S+ to/, '') ?? '';
+
+/** Plans of earlier releases, which list no parts, took no account of a pool's last change. */
+function hasChangedSince({ unit, changedAt = 0 }: Examined, planned: Finding): boolean {
+  const changes = unit.parts.map(({ resource }) => resource.updatedAt ?? resource.createdAt ?? 0);
+  return (planned.parts ? changedAt : Math.max(...changes)) > (Date.parse(planned.changedAt ?? '') || 0);
 }

@@ -5,7 +5,7 @@ import { servesServices, type ClusterFacts, type Convention } from '../conventio
 import { fullName, uidName, wantsLoadBalancer } from '../kube/service.js';
 import type { Assessment } from '../ownership/evidence.js';
 import { assessAll, isKnownAsOurs, judgeAll, type Finding } from '../ownership/findings.js';
-import { isMooringsTag } from '../ownership/tags.js';
+import { hasKeepTag, isMooringsTag } from '../ownership/tags.js';
 import { allNames, resourcesOf, type ClusterNames, type Part, type Unit } from '../ownership/unit.js';
 import type { SweepProof } from '../ownership/verdict.js';
 import { referencesIn, type ClusterView } from '../record/references.js';
@@ -111,7 +111,8 @@ function examineUnits(
     if (part.isCascaded) return false;
     const hasSharers = part === unit.parts[0] && (unit.sharers?.length ?? 0) > 0;
     const hasTag = [part.resource, part.tagBearer ?? []].flat().some((each) => hasOurTag(each, examination));
-    return part.mark !== undefined || hasSharers || hasTag;
+    const isKept = !part.brought && hasKeepTag(part.resource.tags ?? []);
+    return part.mark !== undefined || hasSharers || hasTag || isKept;
   };
   const units = all.filter((unit) => unit.parts.some((part) => isListed(part, unit)));
   const assessments = assessAll(units, surroundings);

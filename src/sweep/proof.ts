@@ -41,6 +41,9 @@ export function claimOn(assessed: Assessment, facts: SweepFacts): Claim<SweepPro
   };
 }
 
+/** The guard's reasons for finding that what bears a live Service's name is not that Service's. */
+const NOT_ITS_OWN = ['OutsideLifetime', 'MarksDiscredited'];
+
 /**
  * A record in teardown may have yet to find a late resource, so the name of its Service counts too.
  * A live Service speaks for itself, and its name must not shield what an earlier namesake left.
@@ -49,8 +52,12 @@ function recordThatLists(assessed: Assessment, cluster: ClusterView): string | u
   const recordsUnder = (key: string): LoadBalancerRecord[] =>
     cluster.find(key).flatMap((uid) => cluster.record(uid) ?? []);
   const keys = resourcesOf(assessed.unit).flatMap((each) => [...handlesOf(each), ...(each.tags ?? [])]);
+  const isDisowned = ({ spec, status }: LoadBalancerRecord, key: string): boolean =>
+    !spec.teardown && status.resources.some(({ id, reason }) => id === key && NOT_ITS_OWN.includes(reason));
   const [record] = [
-    ...keys.flatMap((key) => recordsUnder(key).filter((each) => recordKeys(each).includes(key))),
+    ...keys.flatMap((key) =>
+      recordsUnder(key).filter((each) => recordKeys(each).includes(key) && !isDisowned(each, key)),
+    ),
     ...recordsUnder(ownerOf(assessed) ?? '').filter(({ spec }) => spec.teardown),
   ];
   return record && `the record of ${fullName(record.spec.service)}`;
@@ -83,7 +90,7 @@ function whyUnproven({ part, unit, placement }: Assessment, facts: SweepFacts): 
 
 /** Why an orphan may be deleted only by a plan that a person has reviewed. */
 export function whyPlanned(
-  { part, unit, placement, evidence }: Assessment,
+  { part, unit, placement, evidence, unclaimed }: Assessment,
   all: readonly Assessment[],
   facts: SweepFacts,
 ): string | undefined {
@@ -96,15 +103,10 @@ export function whyPlanned(
   if (user !== undefined) return `${user} may still use it`;
   const [waiting] = all.flatMap(({ users }) => users.filter(({ isWaiting }) => isWaiting));
   if (waiting) return `${waiting.label} asks for its address`;
+  if (unclaimed !== undefined) return `someone may have attached ${unclaimed} to it by hand`;
   const name = head.mark?.cluster;
-  if (
-    head.role === 'address' &&
-    name !== undefined &&
-    clusterNames.length > 0 &&
-    !clusterNames.includes(name)
-  ) {
-    return `it is marked for the cluster name ${name}`;
-  }
+  const otherName = [part.mark?.cluster, madeIn].find((each) => each && !clusterNames.includes(each));
+  if (clusterNames.length > 0 && otherName) return `it is marked for the cluster name ${otherName}`;
   if (clusterNames.length === 0 && madeIn !== undefined && madeIn !== name) {
     return `it has been renamed from cluster ${madeIn}, and no --cluster-name says whose the new name is`;
   }

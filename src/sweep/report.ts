@@ -27,11 +27,13 @@ const FindingSchema = z.object({
   verdict: z.enum(['orphan', 'unknown', 'kept', 'foreign', 'shared', 'borrowed', 'unproven']),
   reason: z.string(),
   message: z.string(),
-  /** These three are absent from the plans of earlier releases. */
+  /** These four are absent from the plans of earlier releases. */
   proof: z.enum(SWEEP_PROOFS).nullish(),
   /** What the cloud deletes together with it. */
   parts: z.array(z.object({ kind: z.string(), id: z.string() })).optional(),
   staleMarks: z.array(z.string()).optional(),
+  /** What the reader of a plan is asked to rule out. */
+  doubt: z.string().nullish(),
   orphanSince: Timestamp.nullable(),
   /** Why `--delete`, with the same flags, leaves this orphan. */
   hold: z.object({ reason: z.enum(HOLDS), message: z.string() }).nullable(),
