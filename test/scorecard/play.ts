@@ -4,8 +4,12 @@ import type { Entry } from './catalogue.js';
 import { failings, type Result, type Row } from './report.js';
 
 type Log = (line: string) => void;
+type Played = { result: Result; stripped: boolean };
 
-/** Plays each scenario with the controller alone and with Mooring, each side on a lab of its own. */
+/** A story mostly waits, so several labs share the cores. There is only one real cloud. */
+const LABS_PER_SIDE = usesRealCloud ? 1 : Number(process.env.SCORECARD_LABS ?? 2);
+
+/** Plays each scenario with the controller alone and with Mooring, each side on labs of its own. */
 export async function playAll(entries: Entry[], log: Log): Promise<Row[]> {
   const playing = playSide(entries, false, log);
   // There is one real cloud, and the judge takes all that is in it for the scenario's.
@@ -21,25 +25,35 @@ export async function playAll(entries: Entry[], log: Log): Promise<Row[]> {
 }
 
 async function playSide(entries: Entry[], withMooring: boolean, log: Log) {
+  const played: Played[] = [];
+  // The labs share one iterator, so each story is played once.
+  const queue = entries.entries();
+  const labs = Math.min(LABS_PER_SIDE, entries.length);
+  await Promise.all(Array.from({ length: labs }, () => playOnOneLab(queue, played, withMooring, log)));
+  return played;
+}
+
+async function playOnOneLab(
+  queue: Iterable<[number, Entry]>,
+  played: Played[],
+  withMooring: boolean,
+  log: Log,
+) {
   const lab = await Lab.start();
-  const played: { result: Result; stripped: boolean }[] = [];
   try {
-    for (const { scenario } of entries) {
+    for (const [index, { scenario }] of queue) {
       const started = performance.now();
       const result = await lab
         .play(scenario, { withMooring })
         .catch((error: Error) => ({ error: error.message.replace(/\s+/g, ' ') }));
-      played.push({ result, stripped: lab.lastStripped });
+      played[index] = { result, stripped: lab.lastStripped };
 
       const seconds = Math.round((performance.now() - started) / 1000);
-      log(
-        `${withMooring ? 'Mooring' : 'alone  '} ${played.length}/${entries.length} ${scenario.name} (${seconds} s)`,
-      );
+      log(`${withMooring ? 'Mooring' : 'alone  '} ${index + 1} ${scenario.name} (${seconds} s)`);
       const hasFailed = withMooring ? failings(result).length > 0 : 'error' in result;
       if (hasFailed)
         log([...failings(result).map((failing) => `FAILED: ${failing}`), lab.lastLogs].join('\n'));
     }
-    return played;
   } finally {
     await lab.stop();
   }
