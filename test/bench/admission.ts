@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { LabProcess, PROGRAM, run, ServiceProxy, succeeded, type ControlPlane } from '../lab/kube/index.js';
 import { freePort } from '../lab/net.js';
 import { eventually } from '../lab/wait.js';
-import { FINALIZER, Team, type Service } from '../scenarios/harness/cluster.js';
+import { FINALIZER, Team, type Service } from '../cluster/scenarios/harness/cluster.js';
 import { onRig, percentile, timed } from './rig.js';
 
 const WARM_UP = 300;

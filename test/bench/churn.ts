@@ -4,7 +4,7 @@ import { parseArgs } from 'node:util';
 import type { Replica } from '../lab/kube/index.js';
 import { startController } from '../lab/occm/index.js';
 import { eventually } from '../lab/wait.js';
-import { addressOf, PATIENCE, Team } from '../scenarios/harness/cluster.js';
+import { addressOf, PATIENCE, Team } from '../cluster/scenarios/harness/cluster.js';
 import { CLUSTER_NAME, inParallel, memoryMiB, onRig } from './rig.js';
 
 const { values: flags } = parseArgs({ options: { minutes: { type: 'string', default: '20' } } });

@@ -1,6 +1,6 @@
 import { startController } from '../lab/occm/index.js';
 import { eventually } from '../lab/wait.js';
-import { addressOf, conditionOf, Team } from '../scenarios/harness/cluster.js';
+import { addressOf, conditionOf, Team } from '../cluster/scenarios/harness/cluster.js';
 import { CLUSTER_NAME, onRig, percentile, timed } from './rig.js';
 
 const CLOUD_DELETE = 3000;

@@ -8,7 +8,7 @@ import {
   Team,
   teamServices,
   type LoadBalancerRecord,
-} from '../scenarios/harness/cluster.js';
+} from '../cluster/scenarios/harness/cluster.js';
 import { CLUSTER_NAME, inParallel, memoryMiB, onRig, percentile, progress, timed, type Rig } from './rig.js';
 
 const LONG = { timeout: 3 * 3_600_000, interval: 100 };

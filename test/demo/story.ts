@@ -3,7 +3,7 @@ import type { ControlPlane } from '../lab/kube/index.js';
 import { ANNOTATIONS, CLEANUP_FINALIZER } from '../lab/occm/index.js';
 import type { Gateway, LabCloud } from '../lab/openstack/index.js';
 import { eventually } from '../lab/wait.js';
-import { FINALIZER, type Service } from '../scenarios/harness/cluster.js';
+import { FINALIZER, type Service } from '../cluster/scenarios/harness/cluster.js';
 import { kubectl, say } from './terminal.js';
 
 export interface Cast {

@@ -29,7 +29,8 @@ if (!hasDevPackages || changedAt(INSTALLED) < changedAt('package-lock.json')) {
 // Directories are among these, so a deleted file counts as a change.
 const sources = readdirSync('src', { recursive: true }).map((path) => join('src', path));
 const inputs = ['src', ...sources, 'tsconfig.json', 'package.json', 'package-lock.json'];
-if (!existsSync('dist/cli/main.js') || inputs.some((path) => changedAt(path) > changedAt(BUILT))) {
+const isStale = !existsSync('dist/cli/main.js') || inputs.some((path) => changedAt(path) > changedAt(BUILT));
+if (isStale && !process.argv.includes('--no-build')) {
   const started = new Date();
   npm('run', '--silent', 'build');
   writeFileSync(BUILT, '');

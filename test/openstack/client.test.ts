@@ -10,7 +10,7 @@ import {
   SECURITY_GROUP,
 } from '../../src/clouds/openstack/kinds.js';
 import { EMPTY_INVENTORY, startCloud, type CloudClient, type LabCloud } from '../lab/openstack/index.js';
-import { connectTo, deleteFully, read } from './support/lab.js';
+import { connectTo, deleteFully, read } from '../support/openstack/lab.js';
 
 const KINDS = [FLOATING_IP, LOAD_BALANCER, LISTENER, PORT, SECURITY_GROUP];
 const REQUESTED = { outcome: 'requested' };

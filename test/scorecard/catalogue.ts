@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
-import type { Scenario } from '../scenarios/harness/scenario.js';
+import type { Scenario } from '../cluster/scenarios/harness/scenario.js';
 
-const DIRECTORY = new URL('../scenarios/catalogue/', import.meta.url);
+const DIRECTORY = new URL('../cluster/scenarios/catalogue/', import.meta.url);
 
 export interface Entry {
   /** The name of its file. */

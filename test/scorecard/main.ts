@@ -2,7 +2,7 @@ import { accessSync, constants } from 'node:fs';
 import { Command, Option } from 'commander';
 import { usesRealCloud } from '../lab/openstack/index.js';
 import startRealLab from '../lab/openstack/real/global-setup.js';
-import { canRunHere } from '../scenarios/harness/scenario.js';
+import { canRunHere } from '../cluster/scenarios/harness/scenario.js';
 import { loadCatalogue } from './catalogue.js';
 import { playAll } from './play.js';
 import { asJson, asMarkdown, asText, passes } from './report.js';
@@ -31,7 +31,7 @@ const entries = (await loadCatalogue()).filter(({ group, scenario }) => {
   return canRunHere(scenario) && (filters.length === 0 || filters.some((filter) => title.includes(filter)));
 });
 if (entries.length === 0) {
-  command.error('error: no scenario that runs on this cloud matches; see test/scenarios/catalogue/');
+  command.error('error: no scenario that runs on this cloud matches; see test/cluster/scenarios/catalogue/');
 }
 
 // Without a handler, a signal would skip the exit hook that stops the real lab.

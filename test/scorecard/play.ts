@@ -1,5 +1,5 @@
 import { usesRealCloud } from '../lab/openstack/index.js';
-import { Lab } from '../scenarios/harness/lab.js';
+import { Lab } from '../cluster/scenarios/harness/lab.js';
 import type { Entry } from './catalogue.js';
 import { failings, type Result, type Row } from './report.js';
 

@@ -1,4 +1,4 @@
-import type { Score } from '../scenarios/harness/scenario.js';
+import type { Score } from '../cluster/scenarios/harness/scenario.js';
 
 /** A story that broke off has no score. */
 export type Result = Score | { error: string };

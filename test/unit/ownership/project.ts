@@ -5,7 +5,7 @@ import { nextSteps } from '../../../src/guard/steps.js';
 import { Nodes } from '../../../src/kube/node.js';
 import { examine } from '../../../src/sweep/examine.js';
 import { indexView } from '../../../src/sweep/view.js';
-import { CLUSTER_ID, EPOCH, service, settings } from '../support/builders.js';
+import { CLUSTER_ID, EPOCH, service, settings } from '../../support/builders.js';
 
 export const OURS = [`mooring-cluster-${CLUSTER_ID}`];
 export const ADDRESS = '198.18.0.1';

@@ -12,7 +12,7 @@ import { seedSite } from './seed.js';
 const MAX_URL_LENGTH = 8190;
 const ENDPOINT = /^\/(?:identity|(?<service>network|load-balancer)\/(?<region>[^/]+)\/[^/]+)/;
 
-/** Keystone, Neutron and Octavia on one loopback port. test/contract/ holds it to the real ones. */
+/** Keystone, Neutron and Octavia on one loopback port. test/openstack/ holds it to the real ones. */
 export class Simulator implements Backend {
   readonly site: Site;
   private readonly keystone: Keystone;

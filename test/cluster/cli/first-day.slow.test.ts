@@ -1,0 +1,67 @@
+import { chmodSync, mkdtempSync, readFileSync, symlinkSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { ControlPlane, PROGRAM, Release, run, succeeded } from '../../lab/kube/index.js';
+import { startController } from '../../lab/occm/index.js';
+import { startSimulatedCloud } from '../../lab/openstack/index.js';
+import { eventually } from '../../lab/wait.js';
+import { addressOf, allRecords, Team } from '../scenarios/harness/cluster.js';
+
+const guide = readFileSync(new URL('../../../docs/first-day.md', import.meta.url), 'utf8');
+const [look, review, remove, audit, enforce] = [...guide.matchAll(/```sh\n(.*?)```/gs)].map(
+  ([, block]) => block,
+);
+
+test('the first-day guide works as it is written', { timeout: 300_000 }, async () => {
+  const [plane, cloud] = await Promise.all([ControlPlane.start(), startSimulatedCloud()]);
+  onTestFinished(async () => void (await Promise.all([plane.stop(), cloud.stop()])));
+  const gateway = await cloud.gateway();
+  const controller = await startController({
+    kubeconfig: plane.kubeconfig,
+    gateway: await cloud.gateway(),
+    clusterName: 'prod',
+  });
+  onTestFinished(() => controller.kill());
+  const cloudConfig = gateway.cloudConf();
+  const secret = { metadata: { name: 'cloud-config' }, stringData: { 'cloud.conf': cloudConfig } };
+  await plane.api.create('/api/v1/namespaces/kube-system/secrets', secret);
+
+  const shop = await Team.join(plane, 'shop');
+  await shop.create('web');
+  const inUse = await eventually(async () => addressOf(await shop.get('web')));
+  const leak = (name: string) =>
+    cloud.as().createFloatingIp({
+      description: `Floating IP for Kubernetes external service shop/${name} from cluster prod`,
+    });
+  const [{ floating_ip_address: wanted }] = await Promise.all(['mail', 'old', 'older'].map(leak));
+
+  const cwd = mkdtempSync(join(plane.directory, 'desk-'));
+  chmodSync(PROGRAM, 0o755);
+  symlinkSync(PROGRAM, join(cwd, 'mooring'));
+  symlinkSync(plane.tools.kubectl, join(cwd, 'kubectl'));
+  const PATH = [cwd, dirname(process.execPath), process.env.PATH].join(delimiter);
+  // The leaks are seconds old, and nobody is there to answer.
+  const env = { PATH, HOME: cwd, KUBECONFIG: plane.kubeconfig, MOORING_MIN_AGE: '0', MOORING_YES: 'true' };
+  const shell = (script: string) => succeeded(run('bash', ['-c', script], { cwd, env }));
+  /** The lab runs Helm, since it has to play the kubelet afterwards. */
+  const helmValues = (block: string) =>
+    Object.fromEntries([...block.matchAll(/--set (\w+)=(\w+)/g)].map((set) => set.slice(1)));
+  const withoutHelm = (block: string) => `set -e\n${block.replace(/^helm .*$/m, '')}`;
+
+  const cleaning = await shell([look, review.replace('203.0.113.7', wanted), remove].join(''));
+  expect(cleaning).toMatch(/0 failed[^]*Found 3 orphans[^]*Deleted 2; 0 left/);
+  const { floatingIps } = await cloud.inventory();
+  expect(floatingIps.map((each) => each.floating_ip_address).sort()).toEqual([inUse, wanted].sort());
+
+  const values = { ...helmValues(audit), replicaCount: 1, shutdownDelay: '0s' };
+  const release = await Release.install(plane, { cloudConfig, values });
+  onTestFinished(() => release.stop());
+  await eventually(async () => (await allRecords(plane))[0].status.reason === 'InUse');
+  const audited = await shell(withoutHelm(audit));
+  expect(audited).toMatch(/in audit mode[^]*shop +web .* Active[^]*Mooring does not hold the Service/);
+
+  await release.upgrade(helmValues(enforce));
+  await shop.condition('web', 'InUse');
+  const enforced = await shell(withoutHelm(enforce));
+  expect(enforced).toMatch(/ok +webhook +it stamped/);
+});

@@ -1,0 +1,159 @@
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { connect, createServer, type Socket } from 'node:net';
+import { join } from 'node:path';
+import { pino } from 'pino';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { Cache } from '../../../src/kube/cache.js';
+import { connect as connectTo } from '../../../src/kube/connect.js';
+import { Election } from '../../../src/kube/lease.js';
+import { ServiceSchema } from '../../../src/kube/service.js';
+import { systemClock } from '../../../src/support/clock.js';
+import { ControlPlane, PROGRAM, run } from '../../lab/kube/index.js';
+import { freePort } from '../../lab/net.js';
+import { expectEventually } from '../../lab/expect.js';
+import { eventually } from '../../lab/wait.js';
+import { Team } from '../scenarios/harness/cluster.js';
+
+const log = pino({ level: 'silent' });
+let plane: ControlPlane;
+beforeAll(async () => void (plane = await ControlPlane.start()));
+afterAll(() => plane?.stop());
+
+function untilTestEnds(work: (signal: AbortSignal) => Promise<void>) {
+  const stopping = new AbortController();
+  const done = work(stopping.signal);
+  const stop = () => (stopping.abort(), done);
+  onTestFinished(stop);
+  return stop;
+}
+
+/** Can swallow all traffic on the connections that are open, as a middlebox that has dropped them does. */
+async function proxyToApiServer() {
+  const sockets: Socket[] = [];
+  const server = createServer((client) => {
+    const upstream = connect(plane.port, '127.0.0.1');
+    for (const socket of [client, upstream]) sockets.push(socket.on('error', () => undefined));
+    client.pipe(upstream).pipe(client);
+  });
+  const port = await freePort();
+  await once(server.listen(port, '127.0.0.1'), 'listening');
+  onTestFinished(() => void (server.close(), sockets.forEach((socket) => socket.destroy())));
+  return { url: `https://127.0.0.1:${port}`, goSilent: () => sockets.forEach((socket) => socket.unpipe()) };
+}
+
+test('a cache knows when its watch has gone silent, and recovers from that and from a restart', async () => {
+  const team = await Team.join(plane);
+  await team.kubectl(
+    'create',
+    'rolebinding',
+    'view',
+    '--clusterrole=view',
+    `--serviceaccount=${team.namespace}:default`,
+  );
+  const proxy = await proxyToApiServer();
+  const { api } = connectTo({
+    kubeconfig: await eventually(() => plane.kubeconfigFor(team.namespace, 'default', proxy.url)),
+  });
+  const ends: string[] = [];
+  const cache = new Cache({
+    ...{ api, log, clock: systemClock, path: team.path(), schema: ServiceSchema },
+    indexKeys: ({ name }) => [name],
+    onChange: ({ before, after, final }) =>
+      void (after || ends.push(`${before?.name} ${final ? 'seen' : 'unseen'}`)),
+  });
+  const names = () => cache.all().map(({ name }) => name);
+  await team.create('first');
+  untilTestEnds((signal) => cache.run(signal));
+  await eventually(() => cache.demandCurrent() && names().includes('first'));
+
+  proxy.goSilent();
+  await team.delete('first');
+  await team.create('second');
+  await eventually(() => !cache.demandCurrent());
+  await expectEventually(() => expect(names()).toEqual(['second']), { timeout: 60_000 });
+  expect(ends).toEqual(['first seen']);
+
+  await plane.restartApiServer();
+  await team.create('third');
+  await expectEventually(() => expect(names().sort()).toEqual(['second', 'third']), { timeout: 60_000 });
+});
+
+test('one candidate leads at a time, a paused one knows that it has lost, and a stopped one hands over', async () => {
+  const { api } = connectTo({ kubeconfig: plane.kubeconfig });
+  let suspended = 0;
+  const clock = { ...systemClock, now: () => Date.now() + suspended };
+  const leading = new Set<string>();
+  let most = 0;
+  const candidates = ['a', 'b'].map((identity) => {
+    const election = new Election({
+      api,
+      clock,
+      log,
+      namespace: 'default',
+      name: 'test',
+      identity,
+      duration: 6000,
+    });
+    const lead = async (term: AbortSignal) => {
+      most = Math.max(most, leading.add(identity).size);
+      await once(term, 'abort');
+      leading.delete(identity);
+    };
+    return { identity, election, stop: untilTestEnds((signal) => election.run(lead, signal)) };
+  });
+  await eventually(() => leading.size === 1);
+  const [first, second] = leading.has('a') ? candidates : candidates.toReversed();
+
+  suspended = 4000;
+  expect(first.election.isLeader()).toBe(false);
+  suspended = 0;
+  await first.stop();
+  const lease = await plane.api.get<{ spec: { holderIdentity?: string } }>(
+    '/apis/coordination.k8s.io/v1/namespaces/default/leases/test',
+  );
+  expect(lease.spec.holderIdentity).not.toBe(first.identity);
+  await eventually(() => leading.has(second.identity));
+  expect(most).toBe(1);
+});
+
+describe('start-up stops with one line that names the cause and the fix', () => {
+  const config = (text: string) => {
+    const path = join(plane.directory, 'cloud.conf');
+    writeFileSync(path, text);
+    return `--cloud-config=${path}`;
+  };
+  const good = () => [
+    config(
+      '[Global]\nauth-url=http://127.0.0.1:9/v3\napplication-credential-id=a\napplication-credential-secret=b\n',
+    ),
+    '--cluster-name=prod',
+  ];
+
+  test.each([
+    ['a bad flag', () => ['--settle=5'], {}, /--settle.*such as 90s/],
+    ['a misspelt flag', () => ['--mdoe', 'hold'], {}, /Did you mean --mode/],
+    ['a bad variable', good, { MOORING_NO_WEBHOOK: 'maybe' }, /MOORING_NO_WEBHOOK.*true or false/],
+    ['no cluster name', () => good().slice(0, 1), {}, /--cluster-name is missing/],
+    [
+      'an unreadable cloud.conf',
+      () => ['--cloud-config=/nowhere/cloud.conf'],
+      { MOORING_CLUSTER_NAME: 'prod' },
+      /\/nowhere\/cloud.conf.*does not exist; check the path/,
+    ],
+    ['an unreadable kubeconfig', () => [...good(), '--kubeconfig=/nowhere'], {}, /kubeconfig.*\/nowhere/],
+    [
+      'a missing CRD',
+      good,
+      {},
+      /CRD loadbalancerrecords.mooring.internal is not installed; install the Helm chart/,
+    ],
+  ])('%s', async (_name, flags, env, expected) => {
+    const { code, output } = await run(process.execPath, [PROGRAM, 'serve', ...flags()], {
+      env: { KUBECONFIG: plane.kubeconfig, ...env },
+    });
+    expect(output).toMatch(/^mooring: .*\n$/);
+    expect(output).toMatch(expected);
+    expect(code).toBe(1);
+  });
+});

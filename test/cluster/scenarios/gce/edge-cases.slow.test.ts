@@ -1,0 +1,4 @@
+import { gceEdgeCases } from './catalogue.js';
+import { testOnGce } from './suite.js';
+
+testOnGce(gceEdgeCases);

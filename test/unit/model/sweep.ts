@@ -1,0 +1,74 @@
+/** Runs the real sweep on the model's cloud and home cluster. */
+import type { KubeApi } from '../../../src/kube/api.js';
+import type { LoadBalancerRecord } from '../../../src/record/record.js';
+import { ReportSchema, type Report } from '../../../src/sweep/report.js';
+import { Sweep } from '../../../src/sweep/sweep.js';
+import type { Logger } from '../../../src/telemetry/log.js';
+import { CONVENTIONS, type ConventionName } from './guard.js';
+import { nodeManifest, serviceManifest, sessionOf, type Access } from './visible.js';
+import type { World } from './world.js';
+
+export interface SweepFlags {
+  includeUntagged: boolean;
+  isDeleting?: boolean;
+  /** Another than the home cluster's makes it a sweep of a cluster that is gone. */
+  clusterId?: string;
+  plan?: Report;
+  convention?: ConventionName;
+}
+
+const GROUP = 'mooring.internal';
+const quiet = () => {};
+
+function apiOf({ home, records }: World) {
+  const page = (items: object[]) => ({ items, metadata: { resourceVersion: '1' } });
+  const replies: Record<string, () => object> = {
+    '/api/v1/services': () => page([...home.services.values()].map(serviceManifest)),
+    '/api/v1/nodes': () => page(home.nodes.map(nodeManifest)),
+    '/api/v1/namespaces/kube-system/configmaps/ingress-uid': () => ({
+      metadata: { name: 'ingress-uid' },
+      data: { uid: home.name },
+    }),
+    '/apis': () => ({ groups: [{ name: GROUP, versions: [{ groupVersion: `${GROUP}/v1alpha1` }] }] }),
+    [`/apis/${GROUP}/v1alpha1`]: () => ({ resources: [{ name: 'loadbalancerrecords' }] }),
+    [`/apis/${GROUP}/v1alpha1/loadbalancerrecords`]: () =>
+      page(
+        ([...records.values()] as LoadBalancerRecord[]).map(({ uid, resourceVersion, spec, status }) => ({
+          ...{ spec, status },
+          metadata: { name: uid, resourceVersion },
+        })),
+      ),
+  };
+  const read = async (path: string) => replies[path]!();
+  return { get: read, list: read, clockOffset: () => 0 } as unknown as KubeApi;
+}
+
+export async function sweep(world: World, access: Access, flags: SweepFlags): Promise<Report> {
+  const { home } = world;
+  const { clusterId = home.id, convention = 'occm', includeUntagged, plan } = flags;
+  const cloud = { connect: async () => sessionOf(world, access), close: async () => {} };
+  const sleep = async (duration: number) => {
+    world.now += duration;
+    world.endPendingOperations();
+  };
+  const run = await Sweep.scan({
+    ...{
+      clusterId,
+      includeUntagged,
+      plan,
+      minAge: 0,
+      maxDeletes: 50,
+      deleteTimeout: 2000,
+      maxReadAge: 10_000,
+    },
+    cloud,
+    conventions: [CONVENTIONS[convention](world)],
+    clusterNames: () => ({ current: home.name, former: [] }),
+    cluster: { api: apiOf(world), id: home.id },
+    clock: { now: () => world.now, monotonic: () => world.now, sleep },
+    log: { debug: quiet, info: quiet, warn: quiet, error: quiet } as unknown as Logger,
+  });
+  if (flags.isDeleting) await run.deleteOrphans();
+  if (!run.report.complete) throw new Error(`the sweep failed: ${run.report.problems.join('; ')}`);
+  return ReportSchema.parse(JSON.parse(JSON.stringify(run.report)));
+}
