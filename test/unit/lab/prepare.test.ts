@@ -25,20 +25,21 @@ test('installs and builds when it must, and only then', async () => {
   const script = join(project.path, 'test/lab/prepare.js');
   cpSync(new URL('../../lab/prepare.js', import.meta.url), script);
 
-  const prepare = async () => {
+  const prepare = async (...flags: string[]) => {
     const env = {
       PATH: process.env.PATH,
       HOME: project.path,
       NODE_ENV: 'production',
       npm_config_offline: 'true',
     };
-    const { code, stdout, stderr } = await run(process.execPath, [script], { env });
+    const { code, stdout, stderr } = await run(process.execPath, [script, ...flags], { env });
     return { code, stdout, ran: stderr.match(/(?<=^npm )(ci|run)/gm) ?? [] };
   };
 
   expect(await prepare()).toEqual({ code: 0, stdout: '', ran: ['ci', 'run'] });
   expect(await prepare()).toMatchObject({ code: 0, ran: [] });
   write('src/main.ts', 'bad');
+  expect(await prepare('--no-build')).toMatchObject({ code: 0, ran: [] });
   expect(await prepare()).toMatchObject({ code: 1, ran: ['run'] });
   expect(await prepare()).toMatchObject({ code: 1, ran: ['run'] });
   write('src/main.ts', 'good');
