@@ -26,6 +26,8 @@ export interface Resource {
   parent?: string;
   /** The resources that it relies on, as the cloud refers to them: by ID, or by a path. */
   uses?: readonly string[];
+  /** What its own row lists as its parts. One that no search shows takes its own not-found to be absent. */
+  children?: readonly Pick<Resource, 'kind' | 'id'>[];
   /** A use that `parent` does not show, in words: `a port forwarding`. */
   otherUse?: string;
   /** The IDs of a pool's members, where they take a read of their own. See `CloudReader.withBackends`. */
@@ -90,7 +92,7 @@ export interface CloudReader {
   get(kind: string, id: string): Promise<Resource | undefined>;
   /** Exact matches only. A search by ID or address may also find another project's resource. */
   search(search: Search): Promise<Resource[]>;
-  /** The same resource, with `backends` filled in if it has `members`. */
+  /** The same resource, with `backends` filled in if it is a pool. */
   withBackends(resource: Resource): Promise<Resource>;
   /** How far the clock that dates this kind is ahead of ours. Undefined until a reply has told the time. */
   clockOffset(kind: string): number | undefined;

@@ -30,17 +30,18 @@ export async function follow(
   const found = new Map<string, Resource>();
   const toFollow = new Map<string, Resource>();
   const asked = new Map<string, Link>();
-  const byId = known.map(({ kind, id }): Link => ({ kind, field: 'id', value: id }));
-  const knownKeys = new Set(byId.map(searchKey));
+  const expected = new Map(known.map((each) => [identity(each), each]));
 
   const read = async (link: Link): Promise<void> => {
     asked.set(searchKey(link), link);
     const { kind, field, value } = link;
-    const results = knownKeys.has(searchKey(link))
-      ? [(await reader.get(kind, value)) ?? []].flat()
-      : await reader.search({ kind, field, value });
+    const results =
+      field === 'id' && expected.has(identity({ kind, id: value }))
+        ? [(await reader.get(kind, value)) ?? []].flat()
+        : await reader.search({ kind, field, value });
     for (const result of results) {
-      const resource = result.members ? await reader.withBackends(result) : result;
+      const resource = await reader.withBackends(result);
+      for (const child of resource.children ?? []) expected.set(identity(child), child);
       found.set(identity(resource), resource);
       if (!link.last || toFollow.has(identity(resource))) toFollow.set(identity(resource), resource);
     }
@@ -51,6 +52,7 @@ export async function follow(
       if (result.status === 'rejected') throw result.reason;
     }
     const soFar = [...toFollow.values()];
+    const byId = [...expected.values()].map(({ kind, id }): Link => ({ kind, field: 'id', value: id }));
     const wanted = new Map([...linksFrom(soFar), ...byId].map((link) => [searchKey(link), link]));
     const open = [...wanted.values()].filter(
       (link) => !asked.has(searchKey(link)) && !(isNarrow(link) && soFar.some((each) => matches(each, link))),

@@ -105,4 +105,31 @@ describe('in Neutron', () => {
       },
     ]);
   });
+
+  it('a rule is found by its remote group, and goes with that group', async () => {
+    const create = (name: string) => demo.securityGroups.create({ name });
+    const [remote, other, holder] = [await create('remote'), await create('other'), await create('holder')];
+    for (const [direction, { id }] of [
+      ['ingress', remote],
+      ['egress', remote],
+      ['ingress', other],
+    ] as const) {
+      await demo.session.call('network', 'POST', '/v2.0/security-group-rules', {
+        security_group_rule: { security_group_id: holder.id, direction, remote_group_id: id },
+      });
+    }
+    const rulesNaming = (id: string) =>
+      demo.session.call(
+        'network',
+        'GET',
+        `/v2.0/security-group-rules?project_id=${holder.project_id}&remote_group_id=${id}&limit=1000`,
+      );
+    const rule = { security_group_id: holder.id, remote_group_id: remote.id };
+    expect(await rulesNaming(remote.id)).toMatchObject({ security_group_rules: [rule, rule] });
+    expect(await rulesNaming(MISSING_ID)).toMatchObject({ security_group_rules: [] });
+
+    await demo.securityGroups.delete(remote.id);
+    expect(await rulesNaming(remote.id)).toMatchObject({ security_group_rules: [] });
+    expect(await rulesNaming(other.id)).toMatchObject({ security_group_rules: [{ direction: 'ingress' }] });
+  });
 });

@@ -59,7 +59,10 @@ export const FloatingIpRow = CommonRow.safeExtend({
   otherUse: !row.port_id && (row.port_forwardings?.length || row.router_id) ? 'a port forwarding' : undefined,
 }));
 
+export const ChildrenRow = z.object({ listeners: References.nullish(), pools: References.nullish() });
+
 export const LoadBalancerRow = CommonRow.safeExtend({
+  ...ChildrenRow.shape,
   vip_address: Text,
   vip_port_id: Text,
   vip_subnet_id: Text,
@@ -68,6 +71,10 @@ export const LoadBalancerRow = CommonRow.safeExtend({
   address: row.vip_address || undefined,
   uses: row.vip_port_id ? [row.vip_port_id] : [],
   subnets: row.vip_subnet_id ? [row.vip_subnet_id] : [],
+  children: [
+    ...(row.listeners ?? []).map((id) => ({ kind: LISTENER, id })),
+    ...(row.pools ?? []).map((id) => ({ kind: POOL, id })),
+  ],
   failed: row.provisioning_status === 'ERROR' ? 'ERROR' : undefined,
 }));
 
@@ -156,12 +163,11 @@ export const SecurityGroupRow = CommonRow.safeExtend({
   security_group_rules: z.array(RuleRow).nullish(),
 }).transform((row): Resource => ({
   ...common(SECURITY_GROUP, row),
+  uses: row.security_group_rules?.flatMap(({ remote_group_id }) => remote_group_id || []),
   ingressRules: row.security_group_rules
     ?.filter(({ direction }) => direction === 'ingress')
     .map(toIngressRule),
 }));
-
-export const ChildrenRow = z.object({ listeners: References.nullish(), pools: References.nullish() });
 
 export const PoolLinksRow = z.object({
   id: Id,

@@ -3,7 +3,7 @@ import { searchValues, type Resource, type Search } from '../cloud.js';
 import { failed } from '../transport.js';
 import type { Collection } from './collections.js';
 import { fetchRows, FilterRefused, type Query } from './paging.js';
-import { oddField, type Send } from './rest.js';
+import { getRow, oddField, type Send } from './rest.js';
 import { OwnedRow, projectOf, References } from './rows.js';
 
 /** Nothing longer can be stored, and a URL that carries it may be refused. */
@@ -51,6 +51,24 @@ export async function searchRows(
     if (error instanceof FilterRefused && NEWER_FILTERS.includes(filter)) return fetchMatches([]);
     throw error;
   }
+}
+
+/** The groups with a rule whose remote group is this one. Only the rules can be filtered by that. */
+export async function groupsNaming(
+  send: Send,
+  groups: Collection,
+  id: string,
+  project: string,
+): Promise<Resource[]> {
+  const rules = { ...groups, url: groups.url.replace(/s$/, '-rules'), key: 'security_group_rule' };
+  const query = Object.entries({ project_id: project, remote_group_id: id });
+  const ids = await fetchRows(send, rules, query, (row) => {
+    if (!mayBelongTo(row, project) || !mayHave(row, 'remote_group_id', id)) return undefined;
+    // An empty ID fails the read below.
+    return z.object({ security_group_id: z.string() }).safeParse(row).data?.security_group_id ?? '';
+  });
+  const found = await Promise.all([...new Set(ids)].map((group) => getRow(send, groups, group)));
+  return found.filter((group) => group !== undefined);
 }
 
 /** False only if the row plainly names another project. */

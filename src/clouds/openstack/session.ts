@@ -19,7 +19,7 @@ import type { Members } from './members.js';
 import { fetchRows, idOf } from './paging.js';
 import { readAddressQuota } from './quota.js';
 import { deleteRow, getRow, later, oddField } from './rest.js';
-import { mayBelongTo, searchRows } from './search.js';
+import { groupsNaming, mayBelongTo, searchRows } from './search.js';
 import { writeTag } from './tags.js';
 
 export class OpenStackSession implements CloudSession {
@@ -41,7 +41,10 @@ export class OpenStackSession implements CloudSession {
   async search(search: Search): Promise<Resource[]> {
     const isUntaggable = this.scope.api === 'neutron-lbaas' && LOAD_BALANCING_KINDS.includes(search.kind);
     if (isUntaggable && search.field === 'tag' && search.value !== '') return [];
-    return searchRows(this.api.send, this.api.collections.of(search.kind), search, this.scope.project);
+    const collection = this.api.collections.of(search.kind);
+    return search.kind === SECURITY_GROUP && search.field === 'uses'
+      ? groupsNaming(this.api.send, collection, search.value, this.scope.project)
+      : searchRows(this.api.send, collection, search, this.scope.project);
   }
 
   async withBackends(resource: Resource): Promise<Resource> {

@@ -105,7 +105,11 @@ function linksOf(resource: Resource, nodes: Nodes): Link[] {
     }
     default:
       return groupMark(resource)
-        ? [...glanceAt(PORT, 'uses', id), ...glanceAt(kind, 'description', description)]
+        ? [
+            ...glanceAt(PORT, 'uses', id),
+            ...glanceAt(kind, 'uses', id),
+            ...glanceAt(kind, 'description', description),
+          ]
         : [];
   }
 }

@@ -52,14 +52,15 @@ export const balancerMark = (balancer: Resource): Mark | undefined =>
     ? { uidName: balancer.name, cluster: describedCluster(balancer) }
     : nameMark(balancer.name);
 
-/** The load balancer name in a listener's own. Old releases put the port's number after it, not before. */
-export function listenerOwner({ name }: Resource): string | undefined {
-  const owner = (/^listener_\d+_(.+)$/.exec(name) ?? /^listener_(.+)_\d+$/.exec(name))?.[1] ?? '';
+/** The load balancer name in a listener's or a pool's own. Old releases put the port's number after it, not before. */
+export function ownerInName({ kind, name }: Resource): string | undefined {
+  const owner =
+    (RegExp(`^${kind}_\\d+_(.+)$`).exec(name) ?? RegExp(`^${kind}_(.+)_\\d+$`).exec(name))?.[1] ?? '';
   return owner.startsWith(NAME_PREFIX) || LEGACY_NAME.test(owner) ? owner : undefined;
 }
 
 export function listenerMark(listener: Resource): Mark | undefined {
-  const owner = listenerOwner(listener);
+  const owner = ownerInName(listener);
   if (owner === undefined) return undefined;
   if (isCutShort(listener.name) || !owner.startsWith(NAME_PREFIX)) {
     // Its name is cut short or from an old release, but a current controller has tagged it too.

@@ -8,6 +8,7 @@ import { groupMark, isGroupDescription, madeFor, namesIn } from './marks.js';
 /** A group is a unit of its own: it opens one Service's node ports, and goes with it even if the load balancer stays. */
 export function groupUnits(resources: readonly Resource[], balancers: readonly Unit[]): Unit[] {
   const portsWith = indexBy(resources, PORT, ({ uses }) => uses);
+  const groupsNaming = indexBy(resources, SECURITY_GROUP, ({ uses }) => uses);
   const groupsFor = indexBy(resources, SECURITY_GROUP, (group) => groupMark(group)?.service);
   const balancersFor = new Multimap<Resource>();
   for (const { parts, sharers = [] } of balancers) {
@@ -27,7 +28,7 @@ export function groupUnits(resources: readonly Resource[], balancers: readonly U
       backends: portsWith(resource.id)
         .filter((port) => !madeFor(port))
         .map(asBackend),
-      addedTo: hasOtherRules(resource) ? 'it has a rule that the controller did not make' : undefined,
+      addedTo: additionTo(resource, groupsNaming(resource.id)),
       companions: namesIn(mark).flatMap((name) => balancersFor.get(name ?? '')),
       asOrphan: { untied: mark.service ? undefined : 'its marks name no Service that can be checked' },
     };
@@ -42,19 +43,24 @@ const asBackend = ({ id, address, subnets, parent }: Resource): Backend => ({
   server: parent ?? id,
 });
 
-const FIRST_UNPRIVILEGED_PORT = 1024;
+const DEFAULT_NODE_PORTS = [30_000, 32_767] as const;
+const UNPRIVILEGED_PORTS = [1024, 65_535] as const;
 
-const opensOneNodePort = ({ ports, description, remoteGroup }: IngressRule): boolean =>
-  ports !== undefined &&
-  ports[0] === ports[1] &&
-  ports[0] >= FIRST_UNPRIVILEGED_PORT &&
-  !description &&
-  !remoteGroup;
+const opensOneOf = ([from, to]: readonly [number, number], { ports, description }: IngressRule): boolean =>
+  ports !== undefined && ports[0] === ports[1] && ports[0] >= from && ports[0] <= to && !description;
 
-/** Old releases opened the Service's own ports. Their groups also let ICMP's "fragmentation needed" in. */
-function hasOtherRules({ ingressRules = [] }: Resource): boolean {
-  const isFromOldRelease = ingressRules.some(
-    ({ protocol, ports }) => protocol === 'icmp' && ports?.join() === '3,4',
-  );
-  return !isFromOldRelease && !ingressRules.every(opensOneNodePort);
+/** `naming` are the groups whose rules have this one as their remote group. Neutron deletes those rules with it. */
+function additionTo({ id, ingressRules: rules = [] }: Resource, naming: Resource[]): string | undefined {
+  // Old releases opened the Service's own ports and ICMP's "fragmentation needed", and named the group in the Nodes'.
+  const isOld = rules.some(({ protocol, ports }) => protocol === 'icmp' && ports?.join() === '3,4');
+  const user = naming.find((group) => {
+    const theirs = group.ingressRules?.filter(({ remoteGroup }) => remoteGroup === id) ?? [];
+    return !(isOld && theirs.length > 0 && theirs.every((rule) => opensOneOf(DEFAULT_NODE_PORTS, rule)));
+  });
+  if (user) return `a rule of security group ${user.id} names it`;
+  // A cluster can have another range of node ports, but one port in the default range suggests that it has not.
+  const isDefault = rules.some((rule) => opensOneOf(DEFAULT_NODE_PORTS, rule));
+  const range = isDefault ? DEFAULT_NODE_PORTS : UNPRIVILEGED_PORTS;
+  const isAsMade = isOld || rules.every((rule) => opensOneOf(range, rule) && !rule.remoteGroup);
+  return isAsMade ? undefined : 'it has a rule that the controller did not make';
 }

@@ -20,11 +20,11 @@ import {
   isBoundTo,
   isCutShort,
   listenerMark,
-  listenerOwner,
   madeFor,
   NAME_PREFIX,
   nameMark,
   namesIn,
+  ownerInName,
 } from './marks.js';
 import { groupUnits } from './security-groups.js';
 
@@ -64,9 +64,10 @@ class Project {
   }
 
   balancer(balancer: Resource): Unit {
-    const { id, description, uses } = balancer;
+    const { id, description, uses, children = [] } = balancer;
     const [ports, listeners] = [this.portById(uses), this.listenersOf(id)];
-    const pools = this.poolsBy([id, ...listeners.flatMap((listener) => listener.uses ?? [])]);
+    const named = listeners.flatMap((listener) => listener.uses ?? []);
+    const pools = this.poolsBy([id, ...named, ...children.map((child) => child.id)]);
     const mark = balancerMark(balancer);
     const tags = [balancer, ...ports, ...listeners].flatMap((each) => each.tags ?? []);
     const sharers = unique([...tags, ...listeners.flatMap(sharerOf)])
@@ -88,8 +89,8 @@ class Project {
       ],
       pools,
       sharers,
-      backends: backendsOf(pools, balancer),
-      addedTo: mark && additionTo(listeners, pools, mark),
+      backends: backendsOf(pools, named, balancer),
+      addedTo: mark && additionTo(listeners, pools, [mark, ...sharers]),
       markedForCluster: tags
         .find((tag) => tag.startsWith(CLUSTER_ID_PREFIX))
         ?.slice(CLUSTER_ID_PREFIX.length),
@@ -133,7 +134,7 @@ class Project {
       ...marked(listener, 'listener', mark),
       nameUnder: renamer(listener, mark),
       isCascaded: true,
-      backends: backendsOf(this.poolsBy(listener.uses), balancer),
+      backends: backendsOf(this.poolsBy(listener.uses), listener.uses ?? [], balancer),
     };
   }
 }
@@ -143,7 +144,7 @@ const marked = (resource: Resource, role: Part['role'], mark: Mark | undefined):
 
 /** A listener's name can be cut short where the tag of the same Service is whole. */
 const sharerOf = (listener: Resource): string | [] =>
-  isCutShort(listener.name) && listener.tags?.some(nameMark) ? [] : (listenerOwner(listener) ?? []);
+  isCutShort(listener.name) && listener.tags?.some(nameMark) ? [] : (ownerInName(listener) ?? []);
 
 /** Since v1.30, a controller rewrites the cluster name in whatever a Service's load-balancer-id points at. */
 function renamer({ name }: Resource, { cluster, uidName }: Mark = {}): Part['nameUnder'] {
@@ -167,20 +168,34 @@ function addressPart(address: Resource, balancer?: Mark): Part {
 }
 
 /** A member that names no subnet is reached from the load balancer's own. */
-function backendsOf(pools: readonly Resource[], { subnets: [subnet] = [] }: Resource): Backends {
-  if (pools.some(({ members = [], backends }) => members.length > 0 && !backends)) return 'unread';
+function backendsOf(
+  pools: Resource[],
+  named: readonly string[],
+  { subnets: [subnet] = [] }: Resource,
+): Backends {
+  // A pool that a listener names and no read has shown may have any members.
+  if (!named.every((id) => pools.some((pool) => pool.id === id))) return 'unread';
+  if (pools.some(({ members, backends }) => members?.length !== 0 && !backends)) return 'unread';
   return pools.flatMap(({ backends = [] }) =>
     backends.map((each) => (each.subnet ? each : { ...each, subnet })),
   );
 }
 
-function additionTo(listeners: Resource[], pools: Resource[], { uidName }: Mark): string | undefined {
+function additionTo(listeners: Resource[], pools: Resource[], marks: [Mark, ...Mark[]]): string | undefined {
+  const [{ uidName }] = marks;
   // The oldest releases gave their listeners no names.
-  if (uidName !== undefined && listeners.every(({ name }) => name === '')) return undefined;
-  if (!listeners.every(listenerOwner)) return 'it has a listener that the controller did not make';
-  const isControllers = ({ id, name }: Resource): boolean =>
-    name.startsWith('pool_') || listeners.some(({ uses }) => uses?.includes(id));
-  return pools.every(isControllers) ? undefined : 'it has a pool that the controller did not make';
+  const areNamed = uidName === undefined || listeners.some(({ name }) => name !== '');
+  if (areNamed && !listeners.every(ownerInName)) return 'it has a listener that the controller did not make';
+  const isControllers = (pool: Resource): boolean => {
+    const owner = ownerInName(pool);
+    // Some releases gave a listener's pool no name, or one such as TCP_80_pool.
+    if (!owner)
+      return /^([A-Z_]+\d+_pool)?$/.test(pool.name) && listeners.some(({ uses }) => uses?.[0] === pool.id);
+    // A takeover changes the cluster's name in the pools first, so only the Service is compared.
+    const service = uidName || isCutShort(pool.name) ? undefined : nameMark(owner)?.service;
+    return service === undefined || marks.some((mark) => mark.service === service);
+  };
+  return pools.every(isControllers) ? undefined : 'it has a pool that the controller did not make or name';
 }
 
 const hintsFor = (mark: Mark | undefined): OrphanHints => ({

@@ -39,6 +39,7 @@ describe('recorded replies', () => {
     description: 'Kubernetes external service ab7fd367bbe2811e7aa0402c4f791cd9',
     address: '10.0.0.14',
     uses: ['b58ad2fc-3d32-44cd-8421-2d8a7c4ae46f'],
+    children: [{ kind: 'listener', id: '03e96033-687c-4680-a40c-416e4d35e12a' }],
     subnets: ['8158a9f6-cd0b-41f3-98d1-c08b9c0a82b0'],
   };
 

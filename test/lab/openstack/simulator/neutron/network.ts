@@ -72,7 +72,7 @@ export class Network {
   );
   readonly ports = new Table<Port>('project_id', 'name', 'device_id', 'security_groups', 'tags');
   readonly securityGroups = new Table<SecurityGroup>('project_id', 'name', 'tags');
-  readonly rules = new Table<Rule>('security_group_id');
+  readonly rules = new Table<Rule>('security_group_id', 'remote_group_id');
   readonly networks = new Table<Net>();
   readonly subnets = new Table<Subnet>('network_id');
   readonly routerId = randomUUID();

@@ -64,7 +64,8 @@ export function securityGroupKind(network: Network): Kind<SecurityGroup> {
       if (network.ports.count('security_groups', row.id) > 0) {
         throw neutronError(409, 'SecurityGroupInUse', `Security Group ${row.id} in use.`);
       }
-      for (const rule of network.rules.where('security_group_id', row.id)) network.rules.remove(rule);
+      for (const field of ['security_group_id', 'remote_group_id'])
+        for (const rule of network.rules.where(field, row.id)) network.rules.remove(rule);
       table.remove(row);
     },
   };
