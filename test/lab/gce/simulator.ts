@@ -7,6 +7,8 @@ import { COLLECTIONS, LINK_BASE, Model, notFound, Refusal, timestamp, type Row }
 export const PROJECT = 'shop';
 export const HOST_PROJECT = 'shop-network';
 export const REGION = 'us-central1';
+/** The account whose token Mooring uses. */
+export const MOORING = 'Mooring';
 
 export interface Call {
   /** Whose token it carried. */

@@ -2,9 +2,9 @@ import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
 import { openGce, type GceOptions } from '../../../src/clouds/gce/connect.js';
 import { systemClock } from '../../../src/support/clock.js';
-import { ComputeSimulator, PROJECT, REGION } from '../../lab/gce/index.js';
+import { ComputeSimulator, MOORING, PROJECT, REGION } from '../../lab/gce/index.js';
 
-export const MOORING = 'Mooring';
+export { MOORING };
 
 /** Unless a file is named, the token is injected. No test lets the client choose a credential. */
 export function clientOptions(simulator: ComputeSimulator, options: Partial<GceOptions> = {}): GceOptions {

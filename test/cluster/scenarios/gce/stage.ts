@@ -2,6 +2,7 @@ import type { ControlPlane } from '../../../lab/kube/index.js';
 import {
   balancerName,
   INGRESS_UID,
+  MOORING,
   pathOf,
   setGceNode,
   startGceController,
@@ -10,7 +11,6 @@ import {
   type Row,
 } from '../../../lab/gce/index.js';
 import { eventually } from '../../../lab/wait.js';
-import { MOORING } from '../../../support/gce/client.js';
 import { FINALIZER, PATIENCE, Team, type Service, type ServiceOptions } from '../harness/cluster.js';
 import { Judge, type Witness } from '../harness/judge.js';
 import { comeToRest } from '../harness/rest.js';
