@@ -1,9 +1,8 @@
 import { z } from 'zod';
-import type { KubeApi } from '../kube/api.js';
+import { isRefusal, type KubeApi } from '../kube/api.js';
 import { cannot } from '../kube/connect.js';
 import type { Named } from '../kube/service.js';
 import { FIELD_MANAGER } from '../support/names.js';
-import { isRefusal } from './attempt.js';
 
 const EventSchema = z.object({
   metadata: z.object({ creationTimestamp: z.string(), resourceVersion: z.string() }),

@@ -1,9 +1,9 @@
 /** Finds the objects of an installed Mooring. Anything else that happens to bear the name is refused. */
 import { z } from 'zod';
-import type { KubeApi } from '../kube/api.js';
+import { isRefusal, type KubeApi } from '../kube/api.js';
+import { attempt } from '../kube/connect.js';
 import { SetupError } from '../support/errors.js';
 import { GROUP } from '../support/names.js';
-import { attempt, isRefusal } from './attempt.js';
 
 const NAME_LABEL = 'app.kubernetes.io/name';
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { KubeApi } from '../kube/api.js';
+import { attempt } from '../kube/connect.js';
 import type { Clock } from '../support/clock.js';
-import { attempt } from './attempt.js';
 import type { Place } from './install.js';
 
 const LeaseSchema = z.object({

@@ -7,12 +7,11 @@ import {
   type InertRecord,
   type LoadBalancerRecord,
 } from '../record/record.js';
-import type { KubeApi } from '../kube/api.js';
+import { isRefusal, type KubeApi } from '../kube/api.js';
 import { listAll } from '../kube/cache.js';
 import { cannot } from '../kube/connect.js';
 import { fullName, type Named } from '../kube/service.js';
 import { SetupError } from '../support/errors.js';
-import { isRefusal } from './attempt.js';
 
 /** Unlike the guard, which must not act on them, a person is shown other clusters' records too. */
 const StoredSchema = z

@@ -1,8 +1,8 @@
 import type { KubeApi } from '../kube/api.js';
+import { attempt } from '../kube/connect.js';
 import { listAll } from '../kube/cache.js';
 import { SERVICES } from '../kube/service-api.js';
 import { ServiceSchema, type Named, type Service } from '../kube/service.js';
-import { attempt } from './attempt.js';
 
 const servicesIn = (namespace: string): string =>
   `/api/v1/namespaces/${encodeURIComponent(namespace)}/services`;

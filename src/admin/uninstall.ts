@@ -1,11 +1,10 @@
-import type { KubeApi } from '../kube/api.js';
-import { cannot } from '../kube/connect.js';
+import { isRefusal, type KubeApi } from '../kube/api.js';
+import { attempt, cannot } from '../kube/connect.js';
 import { changeCondition, changeMetadata } from '../kube/service-api.js';
 import { fullName, isHeld, otherFinalizers, type Service } from '../kube/service.js';
 import type { Clock } from '../support/clock.js';
 import { messageOf } from '../support/errors.js';
 import { listed } from '../support/text.js';
-import { attempt, isRefusal } from './attempt.js';
 import { deploymentPath, type Install } from './install.js';
 import { LeaseObserver } from './leader.js';
 import type { Deadline } from './deadline.js';

@@ -11,13 +11,14 @@ import { createAuthority, issueServingCertificate, validityOf } from '../tls/x50
 const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
 
 const HostSchema = z.union([z.ipv4(), z.ipv6(), z.hostname()]);
-const OptionsSchema = z.object({
-  out: z.string(),
-  name: z.string(),
-  namespace: z.string(),
-  hosts: z.array(z.string()),
-  force: z.boolean().default(false),
-});
+
+interface Flags {
+  out: string;
+  name: string;
+  namespace: string;
+  hosts: string[];
+  force?: boolean;
+}
 
 export function certsCommand(): Command {
   return new Command('certs')
@@ -31,7 +32,7 @@ export function certsCommand(): Command {
         .default([], 'none'),
     )
     .option('--force', 'replace files that are already there')
-    .action((options: unknown) => writeCertificates(OptionsSchema.parse(options)));
+    .action(writeCertificates);
 }
 
 function parseHost(text: string): string {
@@ -40,7 +41,7 @@ function parseHost(text: string): string {
   return host.data;
 }
 
-async function writeCertificates(options: z.infer<typeof OptionsSchema>): Promise<void> {
+async function writeCertificates(options: Flags): Promise<void> {
   const { out, name, namespace, force } = options;
   const taken = [FILES.key, FILES.cert, FILES.ca].map((file) => join(out, file)).find(existsSync);
   if (taken !== undefined && !force) {

@@ -1,29 +1,20 @@
 import { Option } from 'commander';
-import { MODES, type Mode } from '../kube/policy.js';
+import type { Settings } from '../guard/settings.js';
+import { MODES } from '../kube/policy.js';
 import { LOG_LEVELS, type LogLevel } from '../telemetry/log.js';
 import { dnsLabel, duration, flag, integer, ipAddress, listOf, oneOf, text } from '../support/flags.js';
 import { cloudFlags, type CloudFlags } from './clouds.js';
+import type { ClusterFlags } from './command.js';
 import { deletionFlags } from './sweep-flags.js';
 
-export interface ServeFlags extends CloudFlags {
-  kubeconfig?: string;
-  context?: string;
-  namespace?: string;
+export interface ServeFlags extends ClusterFlags, CloudFlags, Omit<Settings, 'clusterId'> {
   name: string;
-  mode: Mode;
-  controllerGrace: number;
-  settle: number;
-  resync: number;
-  maxHold?: number;
   sweepInterval: number;
   sweepDelete?: boolean;
   sweepIncludeUntagged?: boolean;
   sweepMinAge: number;
   sweepMaxDeletes: number;
   sweepDeleteTimeout: number;
-  namespaces: string[];
-  loadBalancerClasses: string[];
-  concurrency: number;
   leaseDuration: number;
   shutdownDelay: number;
   bindAddress: string;

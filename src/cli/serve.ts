@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { hostname } from 'node:os';
-import { Command } from 'commander';
+import type { Command } from 'commander';
 import { servesServices, serviceConventions } from '../conventions/convention.js';
 import { exportGuard } from '../guard/gauges.js';
 import { Guard } from '../guard/guard.js';
@@ -17,37 +17,26 @@ import type { Report } from '../sweep/report.js';
 import { createHealthServer } from '../telemetry/health.js';
 import { createLogger, type Logger } from '../telemetry/log.js';
 import { Metrics } from '../telemetry/metrics.js';
+import { newCommand } from './command.js';
 import { close, listen, shedConnections } from './listen.js';
 import { openCloud, providerOf, requireClusterName } from './clouds.js';
 import { serveFlags, type ServeFlags } from './serve-flags.js';
 import { startWebhook } from './serve-webhook.js';
 
-export function serveCommand(): Command {
-  const command = new Command('serve')
-    .description('run the admission webhooks, the guard and the periodic sweep')
-    .addHelpText(
-      'after',
-      '\nExample:\n  mooring serve --cluster-name prod --cloud-config cloud.conf --no-webhook',
-    )
-    .action(serve);
-  for (const option of serveFlags()) command.addOption(option);
-  return command;
-}
+export const serveCommand = (): Command =>
+  newCommand('serve', {
+    description: 'run the admission webhooks, the guard and the periodic sweep',
+    options: serveFlags(),
+    examples: ['--cluster-name prod --cloud-config cloud.conf --no-webhook'],
+  }).action(serve);
 
 async function serve(flags: ServeFlags): Promise<void> {
   const log = createLogger(flags.logLevel);
   const { api, namespace: ownNamespace } = connect(flags);
   const namespace = flags.namespace ?? ownNamespace ?? 'kube-system';
+  const { name, leaseDuration: duration } = flags;
   const identity = `${hostname()}_${randomUUID()}`;
-  const election = new Election({
-    api,
-    clock,
-    log,
-    namespace,
-    name: flags.name,
-    identity,
-    duration: flags.leaseDuration,
-  });
+  const election = new Election({ api, clock, log, namespace, name, identity, duration });
 
   // These last for one term as leader.
   let guard: Guard | undefined;
@@ -87,7 +76,7 @@ async function serve(flags: ServeFlags): Promise<void> {
     ? await startWebhook({ ...flags, namespace }, { api, clock, log, metrics, settings, conventions, signal })
     : undefined;
   await listen(health, flags.bindAddress, flags.metricsPort, '--metrics-port');
-  for (const name of ['SIGTERM', 'SIGINT']) process.once(name, () => stopping.abort());
+  for (const event of ['SIGTERM', 'SIGINT']) process.once(event, () => stopping.abort());
   log.info(
     { mode: flags.mode, clusterId: settings.clusterId, clusterName: flags.clusterName, identity },
     'serving',

@@ -41,25 +41,15 @@ export const statusCommand = (): Command =>
 
 function printStatuses(statuses: readonly ServiceStatus[]): void {
   const now = clock.now();
-  const row = ({
-    uid,
-    namespace,
-    name,
-    addresses,
-    service,
-    phase,
-    reason,
-    since,
-    blockedBy,
-  }: ServiceStatus): Cell[] => [
-    namespace ?? '-',
-    name ?? uid,
-    listed(addresses, 2) || '-',
-    service,
-    { text: phase, colour: blockedBy === null ? undefined : 'yellow' },
-    reason,
-    age(since, now),
-    blockedBy ?? '-',
+  const row = (status: ServiceStatus): Cell[] => [
+    status.namespace ?? '-',
+    status.name ?? status.uid,
+    listed(status.addresses, 2) || '-',
+    status.service,
+    { text: status.phase, colour: status.blockedBy === null ? undefined : 'yellow' },
+    status.reason,
+    age(status.since, now),
+    status.blockedBy ?? '-',
   ];
   printTable([
     ['NAMESPACE', 'NAME', 'ADDRESS', 'SERVICE', 'PHASE', 'REASON', 'FOR', 'WAITS FOR'],

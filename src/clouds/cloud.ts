@@ -82,6 +82,9 @@ export interface Scope {
   api?: string;
 }
 
+export const describeScope = ({ project, region, api }: Scope): string =>
+  `project ${project}${region && ` in ${region}`}${api ? ` (${api})` : ''}`;
+
 /** Every failure to read or write. To the rules it means unknown, never absent. */
 export class CloudError extends Error {}
 
@@ -131,8 +134,11 @@ export interface CloudSession extends CloudReader {
 export interface Cloud {
   /** Reuses the last login while it is good. */
   connect(): Promise<CloudSession>;
-  /** Set while the controller's own configuration says that it makes no load balancers. */
-  whyDisabled?(): string | undefined;
+  /**
+   * Set if the controller's own configuration says that it makes no load balancers. Like the controller, Mooring
+   * reads this at the start, so that an edit of the Secret alone does not end every record.
+   */
+  readonly whyDisabled?: string;
   close(): Promise<void>;
 }
 

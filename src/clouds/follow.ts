@@ -14,7 +14,7 @@ export const matches = (resource: Resource, { kind, field, value }: Search): boo
   resource.kind === kind && searchValues(resource, field).includes(value);
 
 export interface Trail {
-  /** Resources that were there before. An empty listing can be a filter gone wrong, so each takes its own not-found. */
+  /** Resources that were there before. An empty listing can be a filter gone wrong, so each is read by its ID. */
   known: readonly Pick<Resource, 'kind' | 'id'>[];
   /** Asked again with all that is to be followed, until it names nothing new. */
   linksFrom: (found: readonly Resource[]) => Link[];

@@ -32,9 +32,5 @@ export function measured(cloud: Cloud, { cloudCalls, deletions }: Metrics): Clou
     },
   });
 
-  return {
-    connect: () => count('connect', cloud.connect()).then(measuredSession),
-    whyDisabled: cloud.whyDisabled?.bind(cloud),
-    close: () => cloud.close(),
-  };
+  return { ...cloud, connect: () => count('connect', cloud.connect()).then(measuredSession) };
 }

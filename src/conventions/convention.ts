@@ -78,20 +78,11 @@ export interface CloudAccess {
   clusterNames(): ClusterNames;
 }
 
-export const whyDisabled = ({ cloud, conventions }: CloudAccess): string | undefined =>
-  conventions.filter(servesServices).some(({ canBeDisabled }) => canBeDisabled)
-    ? cloud.whyDisabled?.()
-    : undefined;
-
-/**
- * A disabled controller handles no Service. Call this once: like the controller, Mooring goes by the switch
- * as it was at the start, so that an edit of the Secret alone does not end every record.
- */
-export const serviceConventions = (access: CloudAccess): ServiceConvention[] =>
-  access.conventions
+export const serviceConventions = ({ cloud, conventions }: CloudAccess): ServiceConvention[] =>
+  conventions
     .filter(servesServices)
     .map((each) =>
-      each.canBeDisabled && whyDisabled(access) ? { ...each, isDisabled: true, handles: () => false } : each,
+      each.canBeDisabled && cloud.whyDisabled ? { ...each, isDisabled: true, handles: () => false } : each,
     );
 
 export const kindsReadBy = ({ kinds, alsoReads = [] }: Convention): string[] => [...kinds, ...alsoReads];

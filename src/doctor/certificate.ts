@@ -19,14 +19,8 @@ export interface CertificateCheckInput {
   now: number;
 }
 
-export function checkCertificate({
-  chain,
-  secret,
-  host,
-  configurations,
-  isSelfMade,
-  now,
-}: CertificateCheckInput): Check {
+export function checkCertificate(input: CertificateCheckInput): Check {
+  const { chain, secret, host, configurations, isSelfMade, now } = input;
   const fix = isSelfMade
     ? 'a running Mooring mends this by itself: check that its Pods run, and read their logs'
     : `renew the certificate in Secret ${secret}, with its CA as ca.crt`;

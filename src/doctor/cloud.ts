@@ -1,6 +1,6 @@
-import type { CloudSession, Resource, Scope } from '../clouds/cloud.js';
+import { describeScope, type CloudSession, type Resource, type Scope } from '../clouds/cloud.js';
 import type { LoadBalancerRecord } from '../record/record.js';
-import { kindsReadBy, serviceConventions, whyDisabled, type CloudAccess } from '../conventions/convention.js';
+import { kindsReadBy, serviceConventions, type CloudAccess } from '../conventions/convention.js';
 import { fullName, type Service } from '../kube/service.js';
 import { messageOf } from '../support/errors.js';
 import { listed } from '../support/text.js';
@@ -26,7 +26,7 @@ export interface CloudCheckInput extends CloudAccess {
 export async function checkCloud(facts: CloudCheckInput): Promise<Check[]> {
   const { cloud, conventions, ownChecks, origin, services } = facts;
   const kinds = unique(conventions.flatMap(kindsReadBy));
-  const disabled = whyDisabled(facts);
+  const disabled = serviceConventions(facts).some(({ isDisabled }) => isDisabled) && cloud.whyDisabled;
   let session: CloudSession;
   try {
     session = await cloud.connect();
@@ -79,9 +79,6 @@ async function listEverything(
   return { check: ok('cloud reads', `listed every ${kinds.join(', ')}`), resources };
 }
 
-const describe = ({ project, region, api }: Scope): string =>
-  `project ${project}${region && ` in ${region}`}${api ? ` (${api})` : ''}`;
-
 function checkProject(scope: Scope, resources: Resource[] | undefined, facts: CloudCheckInput): Check {
   const fix = "use the cloud controller's own credentials and region";
   const conventions = serviceConventions(facts);
@@ -92,19 +89,20 @@ function checkProject(scope: Scope, resources: Resource[] | undefined, facts: Cl
   if (other) {
     return failure(
       'project',
-      `the login is for ${describe(scope)}, but records are for ${describe(other)}`,
+      `the login is for ${describeScope(scope)}, but records are for ${describeScope(other)}`,
       fix,
     );
   }
-  const served = (facts.services ?? []).filter(
-    (service) =>
-      service.addresses.length > 0 &&
-      (!whyDisabled(facts) || conventions.some((convention) => convention.handles(service))),
-  );
+  const isOn = conventions.length === 0 || conventions.some(({ isDisabled }) => !isDisabled);
+  const served = (facts.services ?? []).filter(({ addresses }) => isOn && addresses.length > 0);
   if (resources && served.length > 0 && servingResources(served, resources).length === 0) {
-    return failure('project', `${describe(scope)} has no address of ${listed(served.map(fullName))}`, fix);
+    return failure(
+      'project',
+      `${describeScope(scope)} has no address of ${listed(served.map(fullName))}`,
+      fix,
+    );
   }
-  return ok('project', describe(scope));
+  return ok('project', describeScope(scope));
 }
 
 async function checkQuota(session: CloudSession): Promise<Check> {

@@ -159,6 +159,6 @@ async function examineCloud<Flags>(
     hasLogin: doctor.hasLogin,
     services: services?.filter((service) => wantsLoadBalancer(service) && covers(policy, service)),
   }).finally(() => access.cloud.close());
-  const isOff = checks.some(({ name }) => name === 'controller');
-  return { checks, stampsNothing: isOff && serviceConventions(access).every((each) => each.canBeDisabled) };
+  const conventions = serviceConventions(access);
+  return { checks, stampsNothing: conventions.length > 0 && conventions.every((each) => each.isDisabled) };
 }

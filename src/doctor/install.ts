@@ -75,13 +75,8 @@ export function checkNoInstall(
   );
 }
 
-async function checkServedCertificate({
-  api,
-  clock,
-  install,
-  deployment,
-  settings,
-}: InstallCheckInput): Promise<Check> {
+async function checkServedCertificate(input: InstallCheckInput): Promise<Check> {
+  const { api, clock, install, deployment, settings } = input;
   const { name, namespace, configurations } = install;
   const { tlsDir } = settings;
   const secret = tlsDir === undefined ? `${name}-tls` : secretAt(deployment, tlsDir)?.name;

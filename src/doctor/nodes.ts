@@ -1,22 +1,17 @@
-import { z } from 'zod';
 import type { KubeApi } from '../kube/api.js';
 import { listAll } from '../kube/cache.js';
+import { NODES, NodeSchema, type Node } from '../kube/node.js';
 import { messageOf } from '../support/errors.js';
 import { listed } from '../support/text.js';
 import { ok, warning, type Check } from '../support/check.js';
 
 const NAME = 'nodes';
 
-const NodeSchema = z.object({
-  metadata: z.object({ name: z.string() }),
-  spec: z.object({ providerID: z.string().optional() }).optional(),
-});
-
 /** A load balancer's members are compared with the Nodes, to tell it from another cluster's. */
 export async function checkNodes(api: KubeApi): Promise<Check> {
-  let nodes: z.infer<typeof NodeSchema>[];
+  let nodes: Node[];
   try {
-    nodes = (await listAll(api, '/api/v1/nodes', NodeSchema)).items;
+    nodes = (await listAll(api, NODES, NodeSchema)).items;
   } catch (error) {
     return warning(
       NAME,
@@ -31,7 +26,7 @@ export async function checkNodes(api: KubeApi): Promise<Check> {
       'check that this is the right cluster, and that its Nodes have joined',
     );
   }
-  const unplaced = nodes.flatMap(({ metadata, spec }) => (spec?.providerID ? [] : metadata.name));
+  const unplaced = nodes.flatMap(({ name, server }) => (server ? [] : name));
   if (unplaced.length === 0) return ok(NAME, `each has a providerID (${nodes.length} in all)`);
   return warning(
     NAME,

@@ -1,5 +1,5 @@
 import { onClusterClock } from '../clouds/clock.js';
-import type { CloudReader, Resource, Scope } from '../clouds/cloud.js';
+import { describeScope, type CloudReader, type Resource, type Scope } from '../clouds/cloud.js';
 import { follow, type Link } from '../clouds/follow.js';
 import type { ClusterFacts, ServiceConvention } from '../conventions/convention.js';
 import type { Nodes } from '../kube/node.js';
@@ -51,7 +51,7 @@ export async function gather(reader: CloudReader, target: Target, earlier?: Clou
   if (recordedScope && !sameJson(scope, recordedScope)) {
     // From anywhere else, every resource looks absent.
     return {
-      unreadable: `the record is for ${describe(recordedScope)}, but the login is for ${describe(scope)}`,
+      unreadable: `the record is for ${describeScope(recordedScope)}, but the login is for ${describeScope(scope)}`,
     };
   }
   const subject = subjectOf(record, cluster.service(record.uid));
@@ -65,15 +65,9 @@ export async function gather(reader: CloudReader, target: Target, earlier?: Clou
       ],
       earlier: earlier && 'found' in earlier ? earlier.asked : undefined,
     });
-    const dated = found.map((resource) => {
-      const offset = reader.clockOffset(resource.kind);
-      return onClusterClock(resource, offset === undefined ? offset : offset - cluster.clockOffset());
-    });
+    const dated = found.map((resource) => onClusterClock(resource, reader, cluster.clockOffset()));
     return { scope, found: dated, asked };
   } catch (error) {
     return unreadable(error);
   }
 }
-
-const describe = ({ project, region, api }: Scope): string =>
-  `project ${project}${region && ` in ${region}`}${api ? ` (${api})` : ''}`;

@@ -15,25 +15,17 @@ export function exportGuard(metrics: Metrics, current: () => Guard | undefined, 
   gauge('mooring_held_services', 'Services whose teardown Mooring holds up.', [], (guard) => [
     [{}, holds(guard).length],
   ]);
-  gauge('mooring_oldest_hold_seconds', 'How long the longest of those holds has lasted.', [], (guard) => {
-    const now = clock.now();
-    return [[{}, (now - holds(guard).reduce((a, b) => Math.min(a, b), now)) / 1000]];
-  });
-  gauge(
+  const oldest = (name: string, help: string, starts: (guard: Guard) => number[]): void =>
+    gauge(name, help, [], (guard) => {
+      const now = clock.now();
+      return [[{}, (now - starts(guard).reduce((a, b) => Math.min(a, b), now)) / 1000]];
+    });
+  oldest('mooring_oldest_hold_seconds', 'How long the longest of those holds has lasted.', holds);
+  oldest(
     'mooring_oldest_teardown_seconds',
     'The same for any record that is Deleting, held or not.',
-    [],
-    (guard) => {
-      const deleting = records(guard).filter(({ status }) => status.phase === 'Deleting');
-      const now = clock.now();
-      return [
-        [
-          {},
-          (now - deleting.reduce((oldest, { status }) => Math.min(oldest, Date.parse(status.since)), now)) /
-            1000,
-        ],
-      ];
-    },
+    (guard) =>
+      records(guard).flatMap(({ status }) => (status.phase === 'Deleting' ? Date.parse(status.since) : [])),
   );
   gauge('mooring_records', 'LoadBalancerRecords, by phase.', ['phase'], ({ cluster }) => [
     ...[...PHASES, 'Inert'].map((phase): Sample => [{ phase }, 0]),

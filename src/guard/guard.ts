@@ -1,33 +1,22 @@
 import { setImmediate as yieldToRequests } from 'node:timers/promises';
-import type { Cloud } from '../clouds/cloud.js';
-import type { ClusterNames } from '../ownership/unit.js';
 import type { KubeApi } from '../kube/api.js';
 import type { Change } from '../kube/cache.js';
 import { Queue, waiting, type Outcome } from '../kube/queue.js';
 import { fullName, type Service } from '../kube/service.js';
-import type { Clock } from '../support/clock.js';
 import { messageOf } from '../support/errors.js';
 import { sameJson, unique } from '../support/values.js';
-import type { Logger } from '../telemetry/log.js';
 import { Cluster } from './cluster.js';
 import { serviceKeys } from '../record/references.js';
 import { kindsReadBy, type ServiceConvention, type Source } from '../conventions/convention.js';
-import { Reconciler } from './reconciler.js';
+import { Reconciler, type Dependencies } from './reconciler.js';
 import { isInert, type InertRecord, type LoadBalancerRecord } from '../record/record.js';
 import { UNCHECKED } from './registration.js';
-import type { Settings } from './settings.js';
 import { takeSnapshot } from './snapshot.js';
 
-export interface GuardOptions {
+export interface GuardOptions extends Dependencies {
   api: KubeApi;
-  cloud: Cloud;
-  conventions: readonly ServiceConvention[];
-  clusterNames(): ClusterNames;
   /** Other kinds of object whose mention of a resource spares it. */
   sources?: readonly Source[];
-  settings: Settings;
-  clock: Clock;
-  log: Logger;
 }
 
 const STALE_RETRY = 1000;

@@ -140,7 +140,7 @@ function commonPartsUsed(
 /** What is new since a namesake was created is the namesake's, and this Service's wishes do not reach it. */
 function isSuccessors({ resource, proof }: GuardFinding, { subject, successor }: Claimant): boolean {
   if (!successor || proof === 'NamedByUID' || recordedIn(subject, resource)) return false;
-  // The namesake may never look where only this Service pointed, so that takes a handover.
+  // The namesake's guard may never find what only this Service pointed at, so such a resource is handed over.
   if (subject.wishes.references.includes(resource.parent ?? '')) return false;
   return resource.createdAt !== undefined && resource.createdAt >= successor.createdAt;
 }

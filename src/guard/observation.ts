@@ -38,7 +38,7 @@ export function observe(input: PassInput, read: CloudRead): Observation {
 
   const judged = judgeFor(input, read.found, read.scope.project);
   const findings = judged.findings.map((finding) => (record.spec.teardown ? cededIfDue(finding) : finding));
-  // Sharers are remembered to tell their stale tags, so what has no tags adds none, however many share it.
+  // Sharers are remembered only to recognise their stale tags later. A resource with no tags needs none.
   const neighbours = findings
     .flatMap(({ resource }) => (resource.tags ? judged.references.referringTo(resource) : []))
     .filter(({ isOtherType, resources }) => !isOtherType || resources.length > 0);
@@ -83,7 +83,7 @@ function entryFor(finding: GuardFinding, { spec, status }: LoadBalancerRecord): 
   const earlier = status.resources.find(({ id }) => id === resource.id);
   const taken = evidence.wasOurs && evidence.elsewhere ? TAKEN_OVER + evidence.elsewhere : evidence.taken;
 
-  // While someone has it, the entry keeps the state that the proof was about.
+  // The entry keeps the name and description from before a hand edit. Otherwise the next pass would see no change.
   const asProven = earlier?.proof && taken ? earlier : resource;
   // For an address that no status has shown, having been on the Service's load balancer is what ties it to this cluster.
   const needsParent = proof && part.role === 'address' && !spec.addresses.includes(resource.address ?? '');

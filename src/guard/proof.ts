@@ -78,7 +78,7 @@ export class Prover {
     if (mark?.uidName === uidName(subject) && (mark.service === undefined || this.namesSubject(part))) {
       return { proof: 'NamedByUID' };
     }
-    // Nothing on a VIP port names a Service, so it is whoever's its load balancer is.
+    // Nothing on a VIP port names a Service, so it has the same owner as its load balancer.
     if (whole && part.role === 'core' && part.isCascaded) return whole;
 
     const remembered = this.remembered(assessed);
@@ -114,12 +114,8 @@ export class Prover {
   }
 
   /** A listener on a load balancer that another Service or a person made stands on its own marks. */
-  private isGuest({
-    part,
-    unit: {
-      parts: [head],
-    },
-  }: Assessment): boolean {
+  private isGuest({ part, unit }: Assessment): boolean {
+    const [head] = unit.parts;
     const isOwnBalancer = this.namesSubject(head) || head.mark?.uidName === uidName(this.claimant.subject);
     return part.role === 'listener' && !isOwnBalancer;
   }

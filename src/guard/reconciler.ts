@@ -1,6 +1,5 @@
-import type { Cloud, CloudReader, CloudSession } from '../clouds/cloud.js';
-import type { ServiceConvention } from '../conventions/convention.js';
-import type { ClusterNames } from '../ownership/unit.js';
+import type { CloudReader, CloudSession } from '../clouds/cloud.js';
+import type { CloudAccess, ServiceConvention } from '../conventions/convention.js';
 import { PROMPT_READ } from '../clouds/follow.js';
 import { DONE, waiting, type Outcome } from '../kube/queue.js';
 import { fullName, type Service } from '../kube/service.js';
@@ -9,7 +8,7 @@ import type { Clock } from '../support/clock.js';
 import { messageOf } from '../support/errors.js';
 import { oneLine } from '../support/text.js';
 import { sameJson } from '../support/values.js';
-import { auditDeletion } from '../telemetry/audit.js';
+import { auditDeletion } from '../clouds/audit.js';
 import type { Logger } from '../telemetry/log.js';
 import { ReleaseRefused, type Cluster } from './cluster.js';
 import { conclude } from './conclusion.js';
@@ -31,14 +30,15 @@ interface TimedRead {
   result: CloudRead;
 }
 
-export interface ReconcilerOptions {
-  cluster: Cluster;
-  cloud: Cloud;
+export interface Dependencies extends CloudAccess {
   conventions: readonly ServiceConvention[];
-  clusterNames(): ClusterNames;
   settings: Settings;
   clock: Clock;
   log: Logger;
+}
+
+interface ReconcilerOptions extends Dependencies {
+  cluster: Cluster;
   /** A record's spec has changed, or another record has handed it something. */
   onRecordChanged(uid: string): void;
   /** The term has ended. What fails from then on says nothing about the cloud. */

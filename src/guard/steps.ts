@@ -65,7 +65,7 @@ function nextToDelete(observation: Observation): GuardFinding | undefined {
   return remaining.find(({ resource }) => resource.kind === remaining[0]?.resource.kind && !resource.busy);
 }
 
-/** Only a use that the controller confirms earns a handover: an annotation alone must win nothing. */
+/** Proof goes only to a user that the controller confirms. Anyone can write an annotation, and so claim an address. */
 function handOvers({ record, findings, learned, cluster }: Observation): Step[] {
   if (!record.spec.teardown || record.spec.withdrawn) return [];
   const estates = new Map<LoadBalancerRecord, GuardFinding[]>();

@@ -26,7 +26,10 @@ export class KubeError extends Error {
   }
 }
 
-export const isConflict = (error: unknown): boolean => error instanceof KubeError && error.code === 409;
+export const isRefusal = (error: unknown, ...codes: number[]): boolean =>
+  error instanceof KubeError && codes.includes(error.code);
+
+export const isConflict = (error: unknown): boolean => isRefusal(error, 409);
 
 const ConnectionFailure = z.object({
   code: z.enum([

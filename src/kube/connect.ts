@@ -81,6 +81,11 @@ export function cannot(task: string, error: unknown): SetupError {
   return new SetupError(`cannot ${task}: ${messageOf(error)}; ${fix}`, { cause: error });
 }
 
+export const attempt = <Result>(task: string, work: Promise<Result>): Promise<Result> =>
+  work.catch((error: unknown) => {
+    throw cannot(task, error);
+  });
+
 /** The UID of kube-system, which lasts as long as the cluster and is shared with no other. */
 export async function readClusterId(api: KubeApi): Promise<string> {
   try {

@@ -7,6 +7,7 @@ const EXCLUDED = 'node.kubernetes.io/exclude-from-external-load-balancers';
 /** The part of a Node that Mooring reads. */
 export interface Node {
   uid: string;
+  name: string;
   resourceVersion: string;
   createdAt: number;
   /** The cloud's ID or name for its machine: the last segment of its providerID. */
@@ -20,6 +21,7 @@ export const NodeSchema: z.ZodType<Node> = z
   .object({
     metadata: z.object({
       uid: z.string(),
+      name: z.string(),
       resourceVersion: z.string(),
       creationTimestamp: z.string(),
       labels: z.record(z.string(), z.string()).nullish(),
@@ -29,6 +31,7 @@ export const NodeSchema: z.ZodType<Node> = z
   })
   .transform(({ metadata, spec, status }) => ({
     uid: metadata.uid,
+    name: metadata.name,
     resourceVersion: metadata.resourceVersion,
     createdAt: Date.parse(metadata.creationTimestamp),
     server: spec?.providerID?.split('/').at(-1) || undefined,

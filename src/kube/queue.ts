@@ -39,7 +39,7 @@ export class Queue {
   private readonly again = new Set<string>();
   private readonly timers = new Map<string, AbortController>();
   private readonly failures = new Map<string, number>();
-  /** Apart, so that a mass of routine failures does not put off an urgent key's retry. */
+  /** Counted separately, so that a mass of routine failures does not put off an urgent key's retry. */
   private readonly lastRetrySlot = { urgent: -Infinity, routine: -Infinity };
   private state: 'paused' | 'started' | 'stopped' = 'paused';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { KubeError, type KubeApi } from '../kube/api.js';
+import { isRefusal, type KubeApi } from '../kube/api.js';
 import { cannot } from '../kube/connect.js';
 import { SetupError } from '../support/errors.js';
 import { GROUP } from '../support/names.js';
@@ -55,7 +55,7 @@ export async function requireRecordApi(api: KubeApi): Promise<void> {
   try {
     await api.list(RECORDS, { limit: '1' });
   } catch (error) {
-    if (!(error instanceof KubeError) || error.code !== 404) throw cannot('list LoadBalancerRecords', error);
+    if (!isRefusal(error, 404)) throw cannot('list LoadBalancerRecords', error);
     throw new SetupError(
       `the CRD loadbalancerrecords.${GROUP} is not installed; install the Helm chart, which holds it`,
     );

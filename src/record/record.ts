@@ -99,7 +99,7 @@ export const isInert = (record: LoadBalancerRecord | InertRecord): record is Ine
 export const unmatchedAddresses = ({ spec, status }: LoadBalancerRecord): string[] =>
   spec.addresses.filter((address) => !status.matchedAddresses.includes(address));
 
-/** A record left pointing at a freed address sends its traffic to the address's next tenant. */
+/** A DNS record left pointing at a freed address sends its traffic to the address's next tenant. */
 export function danglingDns({
   hostnames = [],
   addresses,

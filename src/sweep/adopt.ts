@@ -71,7 +71,7 @@ export function findAdoptions(
 /**
  * The new tag goes on before the old one comes off, and the record is written last, because the guard drops its proof
  * of anything with another cluster's tag. A run that is cut short is finished by the next.
- * Returns false if a fresh look no longer supports the adoption.
+ * Returns false if a fresh read no longer supports the adoption.
  */
 export async function adopt(
   adoption: Adoption,
@@ -92,7 +92,7 @@ export async function adopt(
       const known = view.records.flatMap(({ spec }) => [spec.fipTag, wishTag(spec.fipTag)]);
       // The old Service's wish stays until the new one's own is written, in case the backup was older than the wish.
       const hasOwnWish = tags.some((tag) => isWishTag(tag) && known.includes(tag));
-      // The old cluster saw this very takeover, and marked it as someone's doing.
+      // The old cluster's guard took the restore for a takeover. Its tag would spare the resource for ever.
       const isObsolete = (tag: string): boolean =>
         tag === TAKEN_TAG || (!known.includes(tag) && (isServiceTag(tag) || (hasOwnWish && isWishTag(tag))));
       await session.addTag(bearer, clusterTag(newId));

@@ -2,7 +2,7 @@ import { formatDuration } from '../support/duration.js';
 import type { Examined } from './examine.js';
 import type { Hold } from './report.js';
 
-/** How far the operator lets a sweep go. The rules say what is an orphan; these say which orphans may be deleted. */
+/** How far a sweep may go. The rules say what is an orphan; these say which orphans may be deleted. */
 export interface Limits {
   includeUntagged: boolean;
   minAge: number;

@@ -47,7 +47,7 @@ export class Listing {
     const { found, asked } = await follow(session, trail);
     for (const resource of trail.known) this.rows.delete(identity(resource));
     const present = new Set(found.map(identity));
-    // An empty listing can be a filter gone wrong. What it no longer shows takes its own not-found to be absent.
+    // An empty listing can be a filter gone wrong. A resource is absent only once a read by its ID says so.
     const missing = this.resources.filter(
       (row) => !present.has(identity(row)) && asked.some((link) => matches(row, link)),
     );
@@ -57,13 +57,9 @@ export class Listing {
     return asked;
   }
 
-  /** Its own times stay the cloud's, since a plan quotes them. Its backends' are compared with the Nodes'. */
+  /** Only the backends are dated by the cluster's clock. A plan quotes the resource's own times, so those stay. */
   private put(resource: Resource, session: CloudSession): void {
-    const offset = session.clockOffset(resource.kind);
-    const { backends } = onClusterClock(
-      resource,
-      offset === undefined ? offset : offset - this.clusterOffset(),
-    );
+    const { backends } = onClusterClock(resource, session, this.clusterOffset());
     this.rows.set(identity(resource), backends ? { ...resource, backends } : resource);
   }
 }

@@ -3,7 +3,7 @@ import { formatDuration } from '../support/duration.js';
 import { messageOf } from '../support/errors.js';
 import { oneLine } from '../support/text.js';
 import { timestamp } from '../support/values.js';
-import { auditDeletion } from '../telemetry/audit.js';
+import { auditDeletion } from '../clouds/audit.js';
 import type { Logger } from '../telemetry/log.js';
 import { CHANGED, hasUnlistedParts, notCoveredBy } from './coverage.js';
 import { describe } from './describe.js';
@@ -30,7 +30,7 @@ interface Item {
 
 const POLL = { first: 100, longest: 5000 };
 
-/** One look at cloud and cluster, and the deletions that it allows. */
+/** One scan of the cloud and the cluster, and the deletions that it allows. */
 export class Sweep {
   readonly report: Report;
   /** The orphans that nothing holds but the cap, in the order in which they are tried. */
@@ -181,7 +181,7 @@ export class Sweep {
     return hold ? spared(hold.message) : fresh;
   }
 
-  /** The plan is compared with the first look, since this run's own deletions change what is bound to them. */
+  /** The plan is compared with the first scan, since this run's own deletions change what is bound to them. */
   private holdOn(examined: Examined, now: number): Hold | undefined {
     const { resource, changedAt } = examined;
     const offset = this.scan.clockOffset(resource.kind);

@@ -1,20 +1,16 @@
-import type { Logger } from '../../telemetry/log.js';
 import type { Cloud } from '../cloud.js';
-import { proxyFromEnvironment, type Environment } from '../proxy.js';
-import { Transport, type TransportOptions } from '../transport.js';
+import { proxyFromEnvironment } from '../proxy.js';
+import type { ConnectOptions } from '../provider.js';
+import { Transport } from '../transport.js';
 import { ComputeApi } from './api.js';
 import { Operations } from './operations.js';
 import { GceSession } from './session.js';
 import { chooseCredential, readSettings, type GceFlags } from './settings.js';
 import { openTokens, type Tokens } from './tokens.js';
 
-export interface GceOptions extends GceFlags, TransportOptions {
-  env: Environment;
-  log: Logger;
+export interface GceOptions extends GceFlags, ConnectOptions {
   /** Stands in for the credential that the flags would choose. */
   tokens?: Tokens;
-  /** The credential's file is about to go, so it is not followed. */
-  readsOnce?: boolean;
 }
 
 /** Rejects with a SetupError if the configuration is unusable. The network is first touched by a read. */

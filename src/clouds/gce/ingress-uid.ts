@@ -1,5 +1,5 @@
 import type { KubeApi } from '../../kube/api.js';
-import { cannot } from '../../kube/connect.js';
+import { attempt } from '../../kube/connect.js';
 import type { Clock } from '../../support/clock.js';
 import { messageOf } from '../../support/errors.js';
 import type { Logger } from '../../telemetry/log.js';
@@ -26,9 +26,7 @@ export class IngressUid {
   /** Reads the ID once. A missing ConfigMap is no error: the controller makes it with its first load balancer. */
   static async read(tools: Tools): Promise<IngressUid> {
     const ingressUid = new IngressUid(tools);
-    await ingressUid.refresh().catch((error: unknown) => {
-      throw cannot(`read the ConfigMap kube-system/${INGRESS_UID}`, error);
-    });
+    await attempt(`read the ConfigMap kube-system/${INGRESS_UID}`, ingressUid.refresh());
     return ingressUid;
   }
 

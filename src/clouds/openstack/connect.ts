@@ -1,16 +1,14 @@
-import type { Logger } from '../../telemetry/log.js';
 import type { Cloud } from '../cloud.js';
 import { KeyedLock } from '../keyed-lock.js';
 import { proxyFromEnvironment } from '../proxy.js';
-import { Transport, type TransportOptions } from '../transport.js';
+import type { ConnectOptions } from '../provider.js';
+import { Transport } from '../transport.js';
 import { LiveConfig } from './config/live.js';
 import type { ConfigLocation } from './config/load.js';
 import { Logins } from './logins.js';
 import { Members } from './members.js';
 
-export interface OpenStackOptions extends ConfigLocation, TransportOptions {
-  log: Logger;
-}
+export type OpenStackOptions = ConfigLocation & ConnectOptions;
 
 /** Rejects with a SetupError if the configuration is unusable. The network is first touched by `connect`. */
 export function openOpenStack(options: OpenStackOptions): Promise<Cloud> {
@@ -24,21 +22,15 @@ function assemble(options: OpenStackOptions): Cloud {
   const dependencies = { transport, portLock: new KeyedLock(), members: new Members(), clock, log };
   let logins = new Logins(config.current, dependencies);
 
-  function refresh(): void {
-    if (!config.refresh()) return;
-    transport.useTls(config.current.tls);
-    logins = new Logins(config.current, dependencies);
-  }
-
   return {
     connect() {
-      refresh();
+      if (config.refresh()) {
+        transport.useTls(config.current.tls);
+        logins = new Logins(config.current, dependencies);
+      }
       return logins.session();
     },
-    whyDisabled() {
-      refresh();
-      return config.current.whyDisabled;
-    },
+    whyDisabled: config.current.whyDisabled,
     close: () => transport.close(),
   };
 }

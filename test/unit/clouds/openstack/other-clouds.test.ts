@@ -219,9 +219,9 @@ test.each(['', 'Empty'])('a region that is given outranks "%s" in the file', asy
 describe('[LoadBalancer] enabled=false', () => {
   const DISABLED = { loadBalancer: { enabled: 'false' } };
 
-  test('is told, and followed as the file changes', async () => {
-    const { gateway, cloud, clock, configPath } = await setUp({}, DISABLED);
-    expect(cloud.whyDisabled?.()).toContain('enabled=false');
+  test('is read once, when the cloud is opened', async () => {
+    const { gateway, cloud, configPath } = await setUp({}, DISABLED);
+    expect(cloud.whyDisabled).toContain('enabled=false');
     for (const [more, isDisabled] of [
       ['', false],
       ['[loadbalancer]\nEnabled = No', true],
@@ -229,9 +229,11 @@ describe('[LoadBalancer] enabled=false', () => {
       ['[LoadBalancer "class"]\nenabled=false\n[Route]\nenabled=false', false],
     ] as const) {
       writeFileSync(configPath, gateway.cloudConf() + more);
-      clock.advance(1000);
-      expect(cloud.whyDisabled?.() !== undefined, more).toBe(isDisabled);
+      const reopened = await openClient(gateway.cloudConf() + more);
+      expect(reopened.cloud.whyDisabled !== undefined, more).toBe(isDisabled);
     }
+    await cloud.connect();
+    expect(cloud.whyDisabled).toContain('enabled=false');
   });
 
   test('is named where the cloud has no load balancers, which is then no fault', async () => {

@@ -1,5 +1,5 @@
-import type { Deletion, Resource } from '../clouds/cloud.js';
-import type { Logger } from './log.js';
+import type { Deletion, Resource } from './cloud.js';
+import type { Logger } from '../telemetry/log.js';
 
 /** One line for each delete that the cloud accepted, of the resource or of a part of it. */
 export function auditDeletion(
