@@ -34,11 +34,13 @@ export function checkClusterName({ convention, names, services, resources }: Nam
   }
   const strange = inUse.filter((name) => name !== configured && !formerNames.includes(name));
   if (strange.length > 0) {
-    const orFormer = `if this cluster has been renamed, add ${strange.join(',')} to --former-cluster-names (formerClusterNames)`;
-    const message = `it is "${configured}", but ${seen}`;
-    return strange.length === inUse.length
-      ? failure(NAME, message, `${orFormer}; otherwise ${fix}`)
-      : warning(NAME, message, `${orFormer}; otherwise another cluster has taken some over`);
+    const [other = ''] = strange;
+    return (strange.length === inUse.length ? failure : warning)(
+      NAME,
+      `it is "${configured}", but ${seen}`,
+      `if this cluster's controller is called ${other} now, set --cluster-name (the chart's clusterName) to ${other}; ` +
+        `if it once was, add ${other} to --former-cluster-names (formerClusterNames); never give another cluster's name`,
+    );
   }
   const common = [configured, ...formerNames].find((name) => defaults.includes(name));
   if (common !== undefined) {

@@ -17,6 +17,7 @@ const describe = ({ method, path }: { method: string; path: string }) =>
   `${method} ${path
     .replace(/[0-9a-f]{8}-[0-9a-f-]{27}/g, 'ID')
     .replace(/mooring-svc-\w+/, 'FIP-TAG')
+    .replace(/mooring-keep-for-\w+/, 'WISH-TAG')
     .replace(/(services|events)\/[^/]+/, '$1/NAME')}`;
 
 /** Sees each write of the guard, to Kubernetes and to the cloud, and can kill it at any one of them. */

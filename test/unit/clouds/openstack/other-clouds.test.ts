@@ -11,7 +11,7 @@ import {
 } from '../../../../src/clouds/openstack/kinds.js';
 import { systemClock } from '../../../../src/support/clock.js';
 import { EMPTY_INVENTORY, isWrite } from '../../../lab/openstack/index.js';
-import { TIMEOUT } from '../../../support/openstack/client.js';
+import { openClient, TIMEOUT } from '../../../support/openstack/client.js';
 import { connectToSimulator as setUp, deleteFully, read } from '../../../support/openstack/lab.js';
 
 const diagnose = (configPath: string, region?: string) =>
