@@ -22,9 +22,12 @@ export interface Surroundings extends Omit<Context, 'network'> {
 }
 
 /** The reasons to spare each part of these units. */
-export function assessAll(units: readonly Unit[], surroundings: Surroundings): Assessment[] {
+export function assessAll(
+  units: readonly Unit[],
+  surroundings: Surroundings,
+  subnets = knownSubnets(units, surroundings),
+): Assessment[] {
   const { nodes, resources, isClusterGone = false } = surroundings;
-  const subnets = units.filter((unit) => isKnownAsOurs(unit, surroundings)).flatMap(subnetsOf);
   const context = { ...surroundings, network: new Network({ nodes, resources, subnets, isClusterGone }) };
   return units.flatMap((unit) => assess(unit, context));
 }
@@ -42,8 +45,11 @@ export function isKnownAsOurs(
   return isShown || isProven || parts.some(({ resource }) => resource.tags?.includes(clusterTag(clusterId)));
 }
 
-const subnetsOf = ({ parts: [{ resource }], backends }: Unit): readonly string[] =>
-  (backends && resource.subnets) ?? [];
+/** The subnets of the load balancers that are known to be this cluster's. Their members' subnets may be a sharer's. */
+export const knownSubnets = (units: readonly Unit[], surroundings: Surroundings): readonly string[] =>
+  units
+    .filter((unit) => unit.backends && isKnownAsOurs(unit, surroundings))
+    .flatMap(({ parts }) => parts[0].resource.subnets ?? []);
 
 /** Goes in the order of deletion, so that whatever stays protects all that it needs. */
 export function judgeAll<Kind extends Proof>(

@@ -4,13 +4,13 @@ import { identity } from '../clouds/follow.js';
 import { servesServices, type ClusterFacts, type Convention } from '../conventions/convention.js';
 import { fullName, uidName, wantsLoadBalancer } from '../kube/service.js';
 import type { Assessment } from '../ownership/evidence.js';
-import { assessAll, isKnownAsOurs, judgeAll, type Finding } from '../ownership/findings.js';
+import { assessAll, isKnownAsOurs, judgeAll, knownSubnets, type Finding } from '../ownership/findings.js';
 import { hasKeepTag, isMooringsTag } from '../ownership/tags.js';
 import { allNames, resourcesOf, type ClusterNames, type Part, type Unit } from '../ownership/unit.js';
 import type { SweepProof } from '../ownership/verdict.js';
 import { referencesIn, type ClusterView } from '../record/references.js';
 import { unique } from '../support/values.js';
-import { doubtsAboutNames } from './name-doubts.js';
+import { doubtsAboutNames, type NameDoubts } from './name-doubts.js';
 import { claimOn, isTagged, ownerOf, whyPlanned, type SweepFacts } from './proof.js';
 import { indexView, type View } from './view.js';
 
@@ -26,6 +26,8 @@ export interface Examined extends Finding<SweepProof> {
   changedAt: number | undefined;
   /** The Services that are gone, and whose marks are still on it. */
   staleMarks: string[];
+  /** What only the whole project shows. It is kept so that the check before a delete need judge only one unit. */
+  whole: { nameDoubts: NameDoubts; subnets: readonly string[] };
 }
 
 export interface Examination {
@@ -38,6 +40,8 @@ export interface Examination {
   view: View;
   /** The identities of what was an orphan when this run began. */
   firstOrphans?: ReadonlySet<string>;
+  /** Set if `resources` are only a part of the project. */
+  whole?: Examined['whole'];
 }
 
 export function clusterFactsFor(
@@ -115,7 +119,8 @@ function examineUnits(
     return part.mark !== undefined || hasSharers || hasTag || isKept;
   };
   const units = all.filter((unit) => unit.parts.some((part) => isListed(part, unit)));
-  const assessments = assessAll(units, surroundings);
+  const subnets = examination.whole?.subnets ?? knownSubnets(units, surroundings);
+  const assessments = assessAll(units, surroundings, subnets);
 
   // A pool's controller assigns a port in memory first, and tells the Service later.
   const waiting = view.services.find(
@@ -129,11 +134,13 @@ function examineUnits(
     clusterId,
     isClusterGone,
     clusterNames: surroundings.clusterNames,
-    nameDoubts: doubtsAboutNames(assessments, {
-      ...surroundings,
-      defaultName: convention?.defaultClusterName,
-      isKnownAsOurs: (unit) => isKnownAsOurs(unit, surroundings),
-    }),
+    nameDoubts:
+      examination.whole?.nameDoubts ??
+      doubtsAboutNames(assessments, {
+        ...surroundings,
+        defaultName: convention?.defaultClusterName,
+        isKnownAsOurs: (unit) => isKnownAsOurs(unit, surroundings),
+      }),
     uidNames: new Set(isClusterGone ? [] : view.services.map(uidName)),
     waitingService: waiting && fullName(waiting),
     wasOrphan: ({ resource }) => firstOrphans?.has(identity(resource)) ?? false,
@@ -150,6 +157,7 @@ function examineUnits(
       ...finding,
       convention,
       message: verdict === 'owned' ? (unit.asOrphan?.leak ?? 'its Service is gone') : message,
+      whole: { nameDoubts: facts.nameDoubts, subnets },
       owner: ownerOf(finding),
       isTagged: isTagged(part, clusterId),
       needsPlan: whyPlanned(finding, ofUnit.get(unit) ?? [], facts),

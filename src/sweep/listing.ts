@@ -18,10 +18,6 @@ export class Listing {
     return [...this.rows.values()];
   }
 
-  has(resource: Resource): boolean {
-    return this.rows.has(identity(resource));
-  }
-
   async load(session: CloudSession, kind: string): Promise<void> {
     try {
       for (const resource of await session.list(kind, (why) => this.problems.push(why)))
@@ -42,8 +38,8 @@ export class Listing {
     });
   }
 
-  /** Reads the trail's resources again, and all that their links lead to. Returns what it asked. */
-  async refresh(session: CloudSession, trail: Trail): Promise<Link[]> {
+  /** Reads the trail's resources again, and all that their links lead to. */
+  async refresh(session: CloudSession, trail: Trail): Promise<{ found: Resource[]; asked: Link[] }> {
     const { found, asked } = await follow(session, trail);
     for (const resource of trail.known) this.rows.delete(identity(resource));
     const present = new Set(found.map(identity));
@@ -53,13 +49,14 @@ export class Listing {
     );
     const { found: rest } = await follow(session, { known: missing, linksFrom: () => [] });
     for (const resource of missing) this.rows.delete(identity(resource));
-    for (const resource of [...found, ...rest]) this.put(resource, session);
-    return asked;
+    return { found: [...found, ...rest].map((resource) => this.put(resource, session)), asked };
   }
 
   /** Only the backends are dated by the cluster's clock. A plan quotes the resource's own times, so those stay. */
-  private put(resource: Resource, session: CloudSession): void {
+  private put(resource: Resource, session: CloudSession): Resource {
     const { backends } = onClusterClock(resource, session, this.clusterOffset());
-    this.rows.set(identity(resource), backends ? { ...resource, backends } : resource);
+    const row = backends ? { ...resource, backends } : resource;
+    this.rows.set(identity(resource), row);
+    return row;
   }
 }

@@ -7,7 +7,7 @@ import type { Clock } from '../support/clock.js';
 import { formatDuration } from '../support/duration.js';
 import { messageOf } from '../support/errors.js';
 import { sameJson, unique } from '../support/values.js';
-import { clusterFactsFor, examine, type Examined } from './examine.js';
+import { clusterFactsFor, examine, type Examination, type Examined } from './examine.js';
 import { Listing } from './listing.js';
 import { readView, type Reachable, type View } from './view.js';
 
@@ -98,7 +98,7 @@ export class Scan {
 
   /** Reads afresh all that a verdict rests on, and runs the rules again. Throws if that cannot be done in time. */
   async reexamine(
-    { resource, part, unit, convention }: Examined,
+    { resource, part, unit, convention, whole }: Examined,
     firstOrphans?: ReadonlySet<string>,
   ): Promise<Reexamined> {
     const { clock, maxReadAge } = this.options;
@@ -117,16 +117,17 @@ export class Scan {
         earlier,
         linksFrom: (found: readonly Resource[]) => convention.links(found, facts),
       };
-      [earlier, this.view] = await Promise.all([
+      const [{ found, asked }, view] = await Promise.all([
         project.listing.refresh(session, trail),
         viewOf(this.options),
       ]);
-      const { view } = this;
+      [earlier, this.view] = [asked, view];
       if (view.problems.length > 0) throw new Error(view.problems.join('; '));
-      const examined = this.examine(project, firstOrphans).find(
-        (each) => identity(each.resource) === identity(resource),
+      const isIt = (other: Resource): boolean => identity(other) === identity(resource);
+      const examined = this.examine(project, { resources: found, firstOrphans, whole }).find((each) =>
+        isIt(each.resource),
       );
-      const isGone = !project.listing.has(resource);
+      const isGone = !found.some(isIt);
       if (age() <= limit) return { session, view, isGone, examined, isRecent: () => age() <= maxReadAge };
     }
     throw new Error(
@@ -154,7 +155,7 @@ export class Scan {
     );
   }
 
-  private examine({ session, listing }: Project, firstOrphans?: ReadonlySet<string>): Examined[] {
+  private examine({ session, listing }: Project, again?: Partial<Examination>): Examined[] {
     const { clusterId, cluster } = this.options;
     return examine({
       ...this.options,
@@ -163,7 +164,7 @@ export class Scan {
       isClusterGone: cluster?.id !== clusterId,
       resources: listing.resources,
       view: this.view,
-      firstOrphans,
+      ...again,
     });
   }
 }
