@@ -43,11 +43,11 @@ const asBackend = ({ id, address, subnets, parent }: Resource): Backend => ({
   server: parent ?? id,
 });
 
-const DEFAULT_NODE_PORTS = [30_000, 32_767] as const;
-const UNPRIVILEGED_PORTS = [1024, 65_535] as const;
+const FIRST_NODE_PORT = 30_000;
+const FIRST_UNPRIVILEGED_PORT = 1024;
 
-const opensOneOf = ([from, to]: readonly [number, number], { ports, description }: IngressRule): boolean =>
-  ports !== undefined && ports[0] === ports[1] && ports[0] >= from && ports[0] <= to && !description;
+const opensOneFrom = (first: number, { ports, description }: IngressRule): boolean =>
+  ports !== undefined && ports[0] === ports[1] && ports[0] >= first && !description;
 
 /** `naming` are the groups whose rules have this one as their remote group. Neutron deletes those rules with it. */
 function additionTo({ id, ingressRules: rules = [] }: Resource, naming: Resource[]): string | undefined {
@@ -55,12 +55,12 @@ function additionTo({ id, ingressRules: rules = [] }: Resource, naming: Resource
   const isOld = rules.some(({ protocol, ports }) => protocol === 'icmp' && ports?.join() === '3,4');
   const user = naming.find((group) => {
     const theirs = group.ingressRules?.filter(({ remoteGroup }) => remoteGroup === id) ?? [];
-    return !(isOld && theirs.length > 0 && theirs.every((rule) => opensOneOf(DEFAULT_NODE_PORTS, rule)));
+    return !(isOld && theirs.length > 0 && theirs.every((rule) => opensOneFrom(FIRST_NODE_PORT, rule)));
   });
   if (user) return `a rule of security group ${user.id} names it`;
-  // A cluster can have another range of node ports, but one port in the default range suggests that it has not.
-  const isDefault = rules.some((rule) => opensOneOf(DEFAULT_NODE_PORTS, rule));
-  const range = isDefault ? DEFAULT_NODE_PORTS : UNPRIVILEGED_PORTS;
-  const isAsMade = isOld || rules.every((rule) => opensOneOf(range, rule) && !rule.remoteGroup);
+  // A cluster's node ports can start lower, but one from the default start up suggests that they do not.
+  const isDefault = rules.some((rule) => opensOneFrom(FIRST_NODE_PORT, rule));
+  const first = isDefault ? FIRST_NODE_PORT : FIRST_UNPRIVILEGED_PORT;
+  const isAsMade = isOld || rules.every((rule) => opensOneFrom(first, rule) && !rule.remoteGroup);
   return isAsMade ? undefined : 'it has a rule that the controller did not make';
 }

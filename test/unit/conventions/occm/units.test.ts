@@ -84,12 +84,14 @@ describe('a security group', () => {
     return readUnits([row('security group', 'ours', { name, ingressRules }), ...others])[0]!.addedTo;
   };
 
-  test.each([5432, 29_999, 32_768])('has been added to if it opens %i beside a node port', (port) => {
+  test.each([5432, 29_999])('has been added to if it opens %i beside a node port', (port) => {
     expect(additionTo([rule(30_001), rule(port)])).toContain('a rule');
+    expect(additionTo([rule(50_000), rule(port)])).toContain('a rule');
   });
 
   test('may open node ports of the default range, or of another', () => {
     expect(additionTo([rule(30_000), rule(32_767)])).toBeUndefined();
+    expect(additionTo([rule(30_000), rule(50_000)])).toBeUndefined();
     expect(additionTo([rule(20_000), rule(20_001)])).toBeUndefined();
   });
 
