@@ -70,7 +70,7 @@ function reasonTags(finding: GuardFinding, observation: Observation): Change {
     keepers.some((keeper) => keeper.uid === uid) || (tags.includes(wish) && evidence.tags.includes(wish));
   const isLastWish = isWished || keepers.some(({ isServed }) => !isServed);
   const keeps = isWishFinal ? isLastWish && !isKeptForGood && KEEP_TAG : isWished && wish;
-  const isTaken = wasProven && (evidence.taken !== undefined || reason === 'TakenOver');
+  const isTaken = wasProven && (evidence.taken !== undefined || (reason === 'TakenOver' && !claim.leftTo));
   // Audit mode writes nothing, so its record would wait for these for ever. They matter only beside the cluster's tag.
   const isNoted = observation.settings.mode !== 'audit' || tags.includes(clusterTag(spec.clusterID));
   const notes = [mayTag && pinnedBy && !isKeptForGood && PINNED_TAG, isTaken && TAKEN_TAG];

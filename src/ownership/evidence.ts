@@ -6,7 +6,7 @@ import type { Network, Placement } from './placement.js';
 import { recordedIn, shows, type KnownService } from './references.js';
 import type { Evidence } from './rules.js';
 import { clusterTag, hasKeepTag, PINNED_TAG, taggedClusters } from './tags.js';
-import type { Part, Unit } from './unit.js';
+import type { Backends, Part, Unit } from './unit.js';
 import {
   holdersOf,
   otherTypeMentioning,
@@ -42,7 +42,7 @@ type Signs = Omit<Evidence, 'project' | 'usedBy' | 'maybeUsedBy'> & { users: rea
 
 export function assess(unit: Unit, context: Context): Assessment[] {
   const [head] = unit.parts;
-  const placement = context.network.placementOf(unit.backends, head.resource);
+  const placement = placementOf(head, unit.backends, context);
   const own = unit.parts.map((part) => ({ part, signs: signsOf(part, unit, context) }));
   const whole = combined([
     ...own.map(({ part, signs }) => passedToUnit(part, signs)),
@@ -52,8 +52,12 @@ export function assess(unit: Unit, context: Context): Assessment[] {
   const unclaimed = unclaimedAddress(unit, context);
   return own.map(({ part, signs }) => {
     const isListener = part.role === 'listener';
-    const placed = isListener ? context.network.placementOf(part.backends, part.resource) : placement;
-    const inherited = isListener ? [placed, passedToListener(part, unit, whole)] : [whole];
+    const placed = isListener ? placementOf(part, backendsBeside(part, unit), context) : placement;
+    // Once its own pool is deleted, only the sharers' members are left. They must not make a proven listener theirs.
+    const elsewhere = recordedIn(context.subject, part.resource)?.proof
+      ? own[0]?.signs.elsewhere
+      : whole.elsewhere;
+    const inherited = isListener ? [placed, passedToListener(part, unit, { ...whole, elsewhere })] : [whole];
     const {
       keepers = [],
       pinnedBy,
@@ -69,6 +73,22 @@ export function assess(unit: Unit, context: Context): Assessment[] {
     const evidence = { ...rest, ...labelsOf(users), project: part.resource.project };
     return { part, unit, placement: placed, evidence, users, keepers, pinnedBy, unclaimed };
   });
+}
+
+/** A takeover is remembered, because once the Nodes are gone, as when a cluster is torn down, they cannot show it. */
+function placementOf({ resource }: Part, backends: Backends | undefined, context: Context): Placement {
+  const placement = context.network.placementOf(backends, resource);
+  const { taken = '' } = recordedIn(context.subject, resource) ?? {};
+  const isRemembered = backends && placement.tie !== 'nodes' && taken.startsWith(TAKEN_OVER);
+  return isRemembered ? { elsewhere: taken.slice(TAKEN_OVER.length), ...placement } : placement;
+}
+
+/** The backends of all the listeners that one Service has on the load balancer. */
+function backendsBeside({ mark }: Part, { parts }: Unit): Backends {
+  const all = parts
+    .filter((each) => each.mark?.service === mark?.service)
+    .map(({ backends = [] }) => backends);
+  return all.includes('unread') ? 'unread' : all.flatMap((each) => (each === 'unread' ? [] : each));
 }
 
 export function labelsOf(users: readonly User[]): Pick<Evidence, 'usedBy' | 'maybeUsedBy'> {
@@ -156,11 +176,8 @@ function signsOfUnit(unit: Unit, placement: Placement, context: Context): Partia
   const { parts, pools = [], usedBy = [], markedForCluster, stranded, addedTo } = unit;
   const recorded = recordedIn(context.subject, parts[0].resource);
   const unclaimed = unclaimedAddress(unit, context);
-  // Once the Nodes are gone, as when a cluster is torn down, they can no longer show a takeover.
-  const takeover = placement.tie !== 'nodes' && recorded?.taken?.startsWith(TAKEN_OVER) ? recorded.taken : '';
   return {
     ...placement,
-    elsewhere: placement.elsewhere ?? (unit.backends && takeover.slice(TAKEN_OVER.length)),
     tags: pools.flatMap(({ tags = [] }) => tags),
     users: [...sharersOf(unit, context), ...usedBy.map((label) => ({ label, isConfirmed: true }))],
     taken: recorded?.proof && unclaimed ? `${unclaimed} was attached to it by hand` : undefined,

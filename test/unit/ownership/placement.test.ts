@@ -29,13 +29,28 @@ test("a takeover is remembered through an outage, and when neither cluster's ser
   expect(guard.pass([...TAKEN_OVER, NODE_PORT]).verdicts.aa).toBe('foreign');
   guard.pass(undefined);
   const unseen = TAKEN_OVER.filter((each) => each !== GREENS_PORT);
-  expect(guard.afterDeletion(unseen, []).verdicts).toMatchObject({ aa: 'foreign', 'address-aa': 'foreign' });
+  expect(guard.afterDeletion(unseen, []).verdicts).toMatchObject({
+    aa: 'foreign',
+    'listener-aa': 'foreign',
+    'address-aa': 'foreign',
+  });
 });
 
 test('a takeover is forgotten once the members are our Nodes again', () => {
   const guard = guardOf();
   for (const project of [OURS, [...TAKEN_OVER, NODE_PORT]]) guard.pass(project);
   expect(guard.pass(OURS).verdicts).toMatchObject({ aa: 'owned', 'address-aa': 'owned' });
+});
+
+test("a listener whose pool is deleted still goes, though only a sharer's members are left", () => {
+  const sharers = balancer({ id: 'bb', owner: 'api', members: [member('10.0.0.50')] })
+    .filter(({ kind }) => kind === 'listener' || kind === 'pool')
+    .map((each) => ({ ...each, parent: 'aa' }));
+  const guard = guardOf();
+  guard.pass([...OURS, ...sharers, GREENS_PORT]);
+  const withoutPool = changed(OURS, 'listener', { uses: [] }).filter(({ kind }) => kind !== 'pool');
+  const { verdicts } = guard.afterDeletion([...withoutPool, ...sharers, GREENS_PORT]);
+  expect(verdicts).toMatchObject({ 'listener-aa': 'owned', aa: 'foreign', 'address-aa': 'foreign' });
 });
 
 describe('with no Node left', () => {
