@@ -4,18 +4,22 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 export const CONTROL_PLANE_TOOLS = 'test/lab/kube/global-setup.ts';
 const SLOW = 'test/cluster/**/*.slow.test.ts';
 
-/** With no times from an earlier run, vitest starts the largest files first. The scenarios' are tiny and take longest. */
-class ScenariosFirst extends BaseSequencer {
+/** With no times from an earlier run, vitest starts the largest files first. The longest tests are in tiny ones. */
+const STARTS_FIRST = ['/test/cluster/scenarios/', '/test/cluster/', '/test/unit/model/', '/'];
+
+class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]) {
-    const rank = ({ moduleId }: TestSpecification) => (moduleId.includes('/cluster/scenarios/') ? 0 : 1);
+    const rank = ({ moduleId }: TestSpecification) =>
+      STARTS_FIRST.findIndex((part) => moduleId.includes(part));
     return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
   }
 }
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
-    sequence: { sequencer: ScenariosFirst },
+    // A test on a control plane waits for much of its time, so it takes three to fill two cores.
+    maxWorkers: 3,
+    sequence: { sequencer: LongestFirst },
     testTimeout: 90_000,
     hookTimeout: 120_000,
     projects: [

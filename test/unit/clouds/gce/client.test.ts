@@ -7,6 +7,8 @@ import {
   GLOBAL,
   HOST_PROJECT,
   pathOf,
+  PROJECT,
+  REGION,
   REGIONAL,
   type ComputeSimulator,
   type Fault,
@@ -14,6 +16,7 @@ import {
 import { eventually } from '../../../lab/wait.js';
 import { MOORING, sessionOn, startSimulator } from '../../../support/gce/client.js';
 
+const { kinds } = gce({ project: PROJECT, networkProject: PROJECT, region: REGION });
 const CHECK = 'HTTP health check';
 const USERS = { kind: 'target pool', field: 'uses', value: `${CHECK}/global/probe` } as const;
 
@@ -80,7 +83,7 @@ describe('reading', () => {
     makePool('us-central1', 'near', row.selfLink);
     simulator.options.pageSize = 2;
     expect(names(await session.search(USERS))).toEqual(['far', 'near']);
-    expect(names(await (await takeSnapshot(session, gce.kinds)).search(USERS))).toEqual(['far', 'near']);
+    expect(names(await (await takeSnapshot(session, kinds)).search(USERS))).toEqual(['far', 'near']);
   });
 
   test('an unreachable region leaves unknown what it could use, and nothing else', async () => {

@@ -5,13 +5,14 @@ import ts from 'typescript';
 import { expect, test } from 'vitest';
 import { gce } from '../../../../src/conventions/gce/index.js';
 import { ComputeClient } from '../../../lab/gce/client.js';
-import { INTERNAL, PROJECT, type ComputeSimulator } from '../../../lab/gce/index.js';
+import { INTERNAL, PROJECT, REGION, type ComputeSimulator } from '../../../lab/gce/index.js';
 import { Balancer } from '../../../lab/gce/provider.js';
 import type { Service } from '../../../lab/occm/stand-in/service.js';
 import { writeFiles } from '../../../support/files.js';
 import { MOORING, sessionOn, startSimulator } from '../../../support/gce/client.js';
 
 const { COMPUTE_PACKAGE = '' } = process.env;
+const { kinds } = gce({ project: PROJECT, networkProject: PROJECT, region: REGION });
 
 /** Makes every kind of request that Mooring has, and draws every kind of reply. */
 async function exercise(simulator: ComputeSimulator) {
@@ -33,7 +34,7 @@ async function exercise(simulator: ComputeSimulator) {
   Object.assign(simulator.options, { pageSize: 1, inUse: 'in the operation' });
   await session.search({ kind: 'backend service', field: 'uses', value: 'target pool/us-central1/web' });
   await session.search({ kind: 'target pool', field: 'uses', value: 'target pool/us-central1/web' });
-  for (const kind of [...gce.kinds.toReversed(), ...gce.kinds]) {
+  for (const kind of [...kinds.toReversed(), ...kinds]) {
     for (const resource of await session.list(kind)) await session.delete(resource);
   }
   simulator.options.unreachable = ['regions/asia-east1'];
@@ -78,5 +79,5 @@ test.runIf(COMPUTE_PACKAGE)("Mooring's requests and the simulator's replies fit 
   const program = ts.createProgram([file], { strict: true, skipLibCheck: true, types: [] });
   const faults = program.getSemanticDiagnostics(program.getSourceFile(file));
   expect(faults.map(({ messageText }) => ts.flattenDiagnosticMessageText(messageText, ' '))).toEqual([]);
-  expect(calls.filter(({ method }) => method === 'DELETE').length).toBeGreaterThan(gce.kinds.length);
+  expect(calls.filter(({ method }) => method === 'DELETE').length).toBeGreaterThan(kinds.length);
 });
