@@ -63,7 +63,10 @@ export class Release {
       await release.setCloudConfig(options.cloudConfig);
       // The lab listens on the Service's own port, and 443 would need root.
       const port = `--set=service.port=${await freePort()}`;
-      release.notes = await release.helm(['install', RELEASE_NAME, options.chart ?? CHART, port], options.values);
+      release.notes = await release.helm(
+        ['install', RELEASE_NAME, options.chart ?? CHART, port],
+        options.values,
+      );
       await release.rollOut(options.start);
       return release;
     } catch (error) {

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { test } from 'vitest';
 import { oneLine } from '../../../src/support/text.js';
 
 test('any text becomes one bounded line with no control character', () => {
