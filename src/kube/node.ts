@@ -2,6 +2,9 @@ import { z } from 'zod';
 
 export const NODES = '/api/v1/nodes';
 
+/** Where the range of node ports begins, unless the cluster sets another. */
+export const FIRST_NODE_PORT = 30_000;
+
 const EXCLUDED = 'node.kubernetes.io/exclude-from-external-load-balancers';
 
 /** The part of a Node that Mooring reads. */
@@ -42,6 +45,7 @@ export const NodeSchema: z.ZodType<Node> = z
 /** A cluster's Nodes, indexed. With `unreadable`, nothing is known of them. */
 export class Nodes {
   readonly count: number;
+  readonly hasWorkers: boolean;
   /** Since when every backend list that the controller wrote has had one of these Nodes in it. */
   readonly oldestBackendSince: number;
   private readonly byAddress: Map<string, Node>;
@@ -53,9 +57,8 @@ export class Nodes {
   ) {
     this.count = nodes.length;
     const backends = nodes.filter(({ isExcluded }) => !isExcluded);
-    this.oldestBackendSince = Math.min(
-      ...(backends.length > 0 ? backends : nodes).map((node) => node.createdAt),
-    );
+    this.hasWorkers = backends.length > 0;
+    this.oldestBackendSince = Math.min(...(this.hasWorkers ? backends : nodes).map((node) => node.createdAt));
     this.byAddress = new Map(nodes.flatMap((node) => node.addresses.map((address) => [address, node])));
     this.byServer = new Map(nodes.flatMap((node) => (node.server ? [[node.server, node]] : [])));
   }
@@ -68,9 +71,9 @@ export class Nodes {
     return this.byServer.has(server ?? '');
   }
 
-  /** The servers of one group have the same name up to its last dash. */
+  /** The servers of one group have the same name up to its last dash, and the same length after it. */
   hasSiblingOf(server = ''): boolean {
-    const groupOf = (name: string): string => name.replace(/-[^-]*$/, '');
+    const groupOf = (name: string): string => `${name.replace(/-[^-]*$/, '')} ${name.length}`;
     return [...this.byServer.keys()].some((each) => groupOf(each) === groupOf(server));
   }
 

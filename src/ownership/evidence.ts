@@ -5,7 +5,7 @@ import { TAKEN_OVER, tagsOf, takenOf, type History } from './changes.js';
 import type { Network, Placement } from './placement.js';
 import { recordedIn, shows, type KnownService } from './references.js';
 import type { Evidence } from './rules.js';
-import { clusterTag, hasKeepTag, PINNED_TAG, taggedClusters } from './tags.js';
+import { clusterTag, hasKeepTag, isServiceTag, PINNED_TAG, taggedClusters } from './tags.js';
 import type { Backends, Part, Unit } from './unit.js';
 import {
   holdersOf,
@@ -57,7 +57,9 @@ export function assess(unit: Unit, context: Context): Assessment[] {
     const elsewhere = recordedIn(context.subject, part.resource)?.proof
       ? own[0]?.signs.elsewhere
       : whole.elsewhere;
-    const inherited = isListener ? [placed, passedToListener(part, unit, { ...whole, elsewhere })] : [whole];
+    const inherited = isListener
+      ? [signsIn(placed), passedToListener(part, unit, { ...whole, elsewhere })]
+      : [whole];
     const {
       keepers = [],
       pinnedBy,
@@ -91,6 +93,12 @@ function backendsBeside({ mark }: Part, { parts }: Unit): Backends {
   return all.includes('unread') ? 'unread' : all.flatMap((each) => (each === 'unread' ? [] : each));
 }
 
+const signsIn = ({ elsewhere, addedTo, unchecked }: Placement): Partial<Signs> => ({
+  elsewhere,
+  addedTo,
+  unchecked,
+});
+
 export function labelsOf(users: readonly User[]): Pick<Evidence, 'usedBy' | 'maybeUsedBy'> {
   const usedBy = unique(users.filter(({ isDoubtful }) => !isDoubtful).map(({ label }) => label));
   const others = users.map(({ label }) => label).filter((label) => !usedBy.includes(label));
@@ -99,22 +107,11 @@ export function labelsOf(users: readonly User[]): Pick<Evidence, 'usedBy' | 'may
 
 /** Lists add up. Of the rest, the first that is set counts. */
 function combined(all: readonly Partial<Signs>[]): Signs {
-  const first = <Key extends keyof Signs>(key: Key): Signs[Key] | undefined =>
-    all.find((each) => each[key])?.[key];
+  const set = all.toReversed().flatMap((signs) => Object.entries(signs).filter(([, value]) => value));
   return {
+    ...Object.fromEntries(set),
     tags: unique(all.flatMap(({ tags = [] }) => tags)),
     users: all.flatMap(({ users = [] }) => users),
-    keptBy: first('keptBy'),
-    markedForCluster: first('markedForCluster'),
-    elsewhere: first('elsewhere'),
-    wasOurs: first('wasOurs'),
-    brought: first('brought'),
-    taken: first('taken'),
-    addedTo: first('addedTo'),
-    mentionedBy: first('mentionedBy'),
-    finalStateMissedOf: first('finalStateMissedOf'),
-    stranded: first('stranded'),
-    unchecked: first('unchecked'),
   };
 }
 
@@ -165,7 +162,8 @@ function passedToUnit({ role, isCascaded }: Part, signs: Signs): Partial<Signs> 
 
 /** A Service's listener goes with the Service, whoever else uses the load balancer and whoever made it. */
 function passedToListener({ mark }: Part, { parts: [head], addedTo }: Unit, whole: Signs): Partial<Signs> {
-  const isGuest = head.mark?.service !== undefined && head.mark.service !== mark?.service;
+  // A load balancer that was renamed by hand can seem to be another Service's.
+  const isGuest = head.mark?.service !== undefined && head.mark.service !== mark?.service && !head.taken;
   if (isGuest || (head.brought && !whole.taken))
     return { tags: whole.tags.filter((tag) => hasKeepTag([tag])) };
   // The members of the other listeners are their own Services' business.
@@ -177,7 +175,7 @@ function signsOfUnit(unit: Unit, placement: Placement, context: Context): Partia
   const recorded = recordedIn(context.subject, parts[0].resource);
   const unclaimed = unclaimedAddress(unit, context);
   return {
-    ...placement,
+    ...signsIn(placement),
     tags: pools.flatMap(({ tags = [] }) => tags),
     users: [...sharersOf(unit, context), ...usedBy.map((label) => ({ label, isConfirmed: true }))],
     taken: recorded?.proof && unclaimed ? `${unclaimed} was attached to it by hand` : undefined,
@@ -202,13 +200,15 @@ function movedToUnit(
 
 /** Nobody reaches a load balancer through an address that no Service has shown, but the person who attached it. */
 function unclaimedAddress({ parts, sharers = [] }: Unit, context: Context): string | undefined {
-  const { references, subject, clusterId } = context;
+  const { references, subject } = context;
   const services = [parts[0].mark, ...sharers].flatMap((mark) => mark?.service ?? []);
   return parts.slice(1).find(({ role, brought, mark, resource }) => {
     const { tags = [], address = '' } = resource;
     if (role !== 'address' || recordedIn(subject, resource)?.proof) return false;
     const isAnothers = mark?.service !== undefined && services.length > 0 && !services.includes(mark.service);
-    const isVouchedFor = tags.includes(PINNED_TAG) || tags.includes(clusterTag(clusterId));
+    const isVouchedFor = tags.some(
+      (tag) => tag === PINNED_TAG || (isServiceTag(tag) && parts[0].tagBearer?.tags?.includes(tag)),
+    );
     if (!brought && (!isAnothers || isVouchedFor)) return false;
     return ![subject, ...references.referringTo(resource)].some(
       (service) => shows(service, resource) || service?.wishes.pinnedAddresses.includes(address),

@@ -1,6 +1,6 @@
 /** Which cluster a unit physically serves. Names can be shared or rewritten; where the traffic goes cannot. */
 import { searchValues, type Backend, type Resource } from '../clouds/cloud.js';
-import type { Nodes } from '../kube/node.js';
+import { FIRST_NODE_PORT, type Nodes } from '../kube/node.js';
 import { Multimap } from '../support/multimap.js';
 import type { Backends } from './unit.js';
 
@@ -76,10 +76,12 @@ export class Network {
   }
 
   /** Clusters on separate networks often have the same addresses, so the device behind an address decides. */
-  private isNode({ server, address = '', subnet = '' }: Backend): boolean {
+  private isNode({ server, name, address = '', subnet = '' }: Backend): boolean {
     const { nodes } = this.facts;
     const device = server ?? this.ports.get(address).find(({ subnets }) => subnets?.includes(subnet))?.parent;
     const node = nodes.at(address);
+    // The controller names its members, and makes none of an excluded Node. A person's API load balancer has such.
+    if (node?.isExcluded && server === undefined && !name) return false;
     return nodes.runOn(device) || (node !== undefined && (device === undefined || node.server === undefined));
   }
 
@@ -104,6 +106,9 @@ export class Network {
     const looksLikeTheRest = onNodes.some(
       (node) => node.port === port && Boolean(node.name) === Boolean(name),
     );
-    return !looksLikeTheRest && !predatesTheNodes;
+    // With every worker gone, there is no Node among the members to look like.
+    const isLastWorker =
+      !nodes.hasWorkers && Boolean(name) && this.subnets.has(subnet) && (port ?? 0) >= FIRST_NODE_PORT;
+    return !looksLikeTheRest && !predatesTheNodes && !isLastWorker;
   }
 }

@@ -5,7 +5,6 @@ import type { Mark } from '../../ownership/unit.js';
 
 export const NAME_PREFIX = 'kube_service_';
 export const CLUSTER_ID_PREFIX = 'kube_cluster_id_';
-export const BALANCER_DESCRIPTION = 'Kubernetes external service ';
 const ADDRESS_PREFIX = 'Floating IP for Kubernetes external service ';
 const LONGEST_MARK = 255;
 
@@ -74,8 +73,22 @@ export function addressMark({ description }: Resource): Mark | undefined {
   return readMark(ADDRESS, description) ?? { ...LEGACY_DESCRIPTION.exec(description)?.groups };
 }
 
-/** Early releases misspelt the first word. */
-export const isGroupDescription = (text: string): boolean => /^Securi?ty Group for /.test(text);
+/** Each description that a release has written. Early ones misspelt "Security". */
+const DESCRIPTIONS = [
+  /^(?:Floating IP for )?Kubernetes external service \S+(?: from cluster .+)?$/,
+  /^Securi?ty Group for (?:loadbalancer service \S+|\S+ Service LoadBalancer(?: in cluster .+)?)$/,
+];
+
+/** Someone has edited the description, or has changed the Service in the name and not in the description. */
+export function isEdited({ description }: Resource, { service }: Mark): boolean {
+  if (description === '') return false;
+  if (isCutShort(description))
+    return !/^(?:Floating IP for |Kubernetes external |Securi?ty Group )/.test(description);
+  const described = /^Kubernetes external service (\S+\/\S+)/.exec(description)?.[1];
+  return (
+    !DESCRIPTIONS.some((form) => form.test(description)) || (described ?? service) !== (service ?? described)
+  );
+}
 
 /** Undefined unless the name is the controller's, and agrees with the description. */
 export function groupMark({ name, description }: Resource): Mark | undefined {

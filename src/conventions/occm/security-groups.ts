@@ -1,9 +1,10 @@
 import type { Backend, IngressRule, Resource } from '../../clouds/cloud.js';
 import { PORT, SECURITY_GROUP } from '../../clouds/openstack/kinds.js';
+import { FIRST_NODE_PORT } from '../../kube/node.js';
 import type { Unit } from '../../ownership/unit.js';
 import { Multimap } from '../../support/multimap.js';
 import { indexBy, NOT_THE_CONTROLLERS } from '../convention.js';
-import { groupMark, isGroupDescription, madeFor, namesIn } from './marks.js';
+import { groupMark, isEdited, madeFor, namesIn } from './marks.js';
 
 /** A group is a unit of its own: it opens one Service's node ports, and goes with it even if the load balancer stays. */
 export function groupUnits(resources: readonly Resource[], balancers: readonly Unit[]): Unit[] {
@@ -20,8 +21,7 @@ export function groupUnits(resources: readonly Resource[], balancers: readonly U
     const mark = groupMark(resource);
     if (!mark) return { parts: [{ resource, role: 'core', brought: NOT_THE_CONTROLLERS }] };
     const replacedFor = groupsFor(mark.service).flatMap((group) => groupMark(group)?.uidName ?? []);
-    const isRedescribed = resource.description !== '' && !isGroupDescription(resource.description);
-    const taken = isRedescribed ? 'it has a new description' : undefined;
+    const taken = isEdited(resource, mark) ? 'it has a new description' : undefined;
     return {
       parts: [{ resource, role: 'core', mark, replacedFor, taken }],
       // Old releases put the group on the VIP port, and not on the Nodes' ports.
@@ -43,7 +43,6 @@ const asBackend = ({ id, address, subnets, parent }: Resource): Backend => ({
   server: parent ?? id,
 });
 
-const FIRST_NODE_PORT = 30_000;
 const FIRST_UNPRIVILEGED_PORT = 1024;
 
 const opensOneFrom = (first: number, { ports, description }: IngressRule): boolean =>
@@ -51,15 +50,16 @@ const opensOneFrom = (first: number, { ports, description }: IngressRule): boole
 
 /** `naming` are the groups whose rules have this one as their remote group. Neutron deletes those rules with it. */
 function additionTo({ id, ingressRules: rules = [] }: Resource, naming: Resource[]): string | undefined {
+  const isDefault = rules.some((rule) => opensOneFrom(FIRST_NODE_PORT, rule));
   // Old releases opened the Service's own ports and ICMP's "fragmentation needed", and named the group in the Nodes'.
-  const isOld = rules.some(({ protocol, ports }) => protocol === 'icmp' && ports?.join() === '3,4');
+  const isOld =
+    !isDefault && rules.some(({ protocol, ports }) => protocol === 'icmp' && ports?.join() === '3,4');
   const user = naming.find((group) => {
     const theirs = group.ingressRules?.filter(({ remoteGroup }) => remoteGroup === id) ?? [];
     return !(isOld && theirs.length > 0 && theirs.every((rule) => opensOneFrom(FIRST_NODE_PORT, rule)));
   });
   if (user) return `a rule of security group ${user.id} names it`;
   // A cluster's node ports can start lower, but one from the default start up suggests that they do not.
-  const isDefault = rules.some((rule) => opensOneFrom(FIRST_NODE_PORT, rule));
   const first = isDefault ? FIRST_NODE_PORT : FIRST_UNPRIVILEGED_PORT;
   const isAsMade = isOld || rules.every((rule) => opensOneFrom(first, rule) && !rule.remoteGroup);
   return isAsMade ? undefined : 'it has a rule that the controller did not make';

@@ -12,13 +12,13 @@ import { unique } from '../../support/values.js';
 import { indexBy, NOT_THE_CONTROLLERS, type Index } from '../convention.js';
 import {
   addressMark,
-  BALANCER_DESCRIPTION,
   balancerMark,
   CLUSTER_ID_PREFIX,
   describedCluster,
   groupMark,
   isBoundTo,
   isCutShort,
+  isEdited,
   listenerMark,
   madeFor,
   NAME_PREFIX,
@@ -64,7 +64,7 @@ class Project {
   }
 
   balancer(balancer: Resource): Unit {
-    const { id, description, uses, children = [] } = balancer;
+    const { id, uses, children = [] } = balancer;
     const [ports, listeners] = [this.portById(uses), this.listenersOf(id)];
     const named = listeners.flatMap((listener) => listener.uses ?? []);
     const pools = this.poolsBy([id, ...named, ...children.map((child) => child.id)]);
@@ -73,12 +73,11 @@ class Project {
     const sharers = unique([...tags, ...listeners.flatMap(sharerOf)])
       .filter((text) => text.startsWith(NAME_PREFIX))
       .map((text) => ({ ...nameMark(text), text }));
-    const isRedescribed = mark && description !== '' && !description.startsWith(BALANCER_DESCRIPTION);
     const head: Part = {
       ...marked(balancer, 'core', mark),
       nameUnder: renamer(balancer, mark),
       tagBearer: ports[0],
-      taken: isRedescribed ? 'its load balancer has a new description' : undefined,
+      taken: mark && isEdited(balancer, mark) ? 'its load balancer has a new name or description' : undefined,
     };
     return {
       parts: [
@@ -164,7 +163,9 @@ function vipPort(port: Resource, balancerId: string): Part {
 /** The oldest releases, which name load balancers by UID, left an address's description empty. */
 function addressPart(address: Resource, balancer?: Mark): Part {
   if (address.description === '' && balancer?.uidName) return { resource: address, role: 'address' };
-  return marked(address, 'address', addressMark(address));
+  const mark = addressMark(address);
+  const taken = mark && isEdited(address, mark) ? 'it has a new description' : undefined;
+  return { ...marked(address, 'address', mark), taken };
 }
 
 /** A member that names no subnet is reached from the load balancer's own. */
@@ -186,6 +187,9 @@ function additionTo(listeners: Resource[], pools: Resource[], marks: [Mark, ...M
   // The oldest releases gave their listeners no names.
   const areNamed = uidName === undefined || listeners.some(({ name }) => name !== '');
   if (areNamed && !listeners.every(ownerInName)) return 'it has a listener that the controller did not make';
+  // The controller sends all of a pool's traffic to one node port.
+  const hasOddMember = pools.some(({ backends = [] }) => unique(backends.map(({ port }) => port)).length > 1);
+  if (hasOddMember) return 'it has a member that the controller did not make';
   const isControllers = (pool: Resource): boolean => {
     const owner = ownerInName(pool);
     // Some releases gave a listener's pool no name, or one such as TCP_80_pool.

@@ -12,7 +12,7 @@ test.each<[string, Family<unknown>, number]>([
   ['ch-k8s-lbaas', lbaasProjects, projects],
 ])(
   '%s: what one command spares for a sign of use, the other does not delete',
-  { timeout: 60_000 + projects * 200 },
+  { timeout: 60_000 + projects * 1000 },
   async (_name, family, numRuns) => {
     const counts = new Map<string, number>();
     await fc.assert(

@@ -35,10 +35,35 @@ test.each([
   const noted = changed(AS_MADE, kind, { description: `${description} - DO NOT DELETE` });
   expect(guardOf().afterDeletion(noted).verdicts[id]).toBe('borrowed');
   expect(sweep(noted)[id]).toBe('borrowed');
+  for (const edited of [`${description}\nkeep`, description.replace(/ (from|in) cluster.*/, ' - keep')])
+    expect(sweep(changed(AS_MADE, kind, { description: edited }))[id]).toBe('borrowed');
   expect(sweep(changed(AS_MADE, kind, { description: `${description}-keep` }))[id]).toBe('planned');
 });
 
+test('a load balancer whose name has been added to keeps its listener', () => {
+  const renamed = changed(AS_MADE, 'load balancer', { name: 'kube_service_prod_shop_web-keep' });
+  const guard = guardOf();
+  guard.pass(AS_MADE);
+  expect(guard.afterDeletion(renamed).verdicts).toMatchObject({ aa: 'borrowed', 'listener-aa': 'borrowed' });
+  expect(sweep(renamed)).toEqual({ aa: 'borrowed', 'address-aa': 'borrowed', group: 'owned' });
+});
+
+test("a rule for ICMP, as old releases made, does not excuse a current group's other rules", () => {
+  const ingressRules = [
+    { protocol: 'tcp', ports: [30001, 30001], description: '' },
+    { protocol: 'icmp', ports: [3, 4], description: '' },
+  ];
+  expect(sweep([group({ ingressRules })]).group).toBe('borrowed');
+});
+
 test.each([
+  [
+    'that another Service leaked',
+    {
+      description: 'Floating IP for Kubernetes external service old/shop from cluster prod',
+      tags: [...OURS, 'mooring-svc-bbbbbbbbbbbbbbbbbbbb'],
+    },
+  ],
   ['of their own', { description: 'mine' }],
   [
     'that another Service kept',

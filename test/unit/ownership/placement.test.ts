@@ -72,6 +72,35 @@ test('a member added by hand is noticed when only control-plane Nodes remain', (
   expect(sweep([...balancer({ members }), NODE_PORT], { nodes }).aa).toBe('foreign');
 });
 
+test('the last workers are former Nodes once only the control plane remains', () => {
+  const nodes = [node('node-1', '10.0.0.1', { isExcluded: true })];
+  expect(sweep([...balancer({ members: [member('10.0.0.2')] }), NODE_PORT], { nodes }).aa).toBe('owned');
+});
+
+test.each([
+  ['beside the workers', [member('10.0.0.1')], 'borrowed'],
+  ['in place of them', [], 'foreign'],
+])('a control-plane Node that a person made a member %s spares the load balancer', (_, workers, verdict) => {
+  const members = [...workers, member('10.0.0.9', 'home', { name: '', port: 6443 })];
+  const nodes = [node('node-1', '10.0.0.1'), node('control', '10.0.0.9', { isExcluded: true })];
+  const project = [...balancer({ members }), NODE_PORT, serverPort('control', '10.0.0.9')];
+  expect(sweep(project, { nodes }).aa).toBe(verdict);
+});
+
+test('a worker added again by hand, on another port, spares the load balancer', () => {
+  const members = [member('10.0.0.1'), member('10.0.0.1', 'home', { port: 8080 })];
+  expect(sweep([...balancer({ members }), NODE_PORT]).aa).toBe('borrowed');
+});
+
+test("one pool that is pointed elsewhere spares the Service's other listener too", () => {
+  const second = balancer({ id: 'bb', members: [member('10.0.0.50')] })
+    .filter(({ kind }) => kind === 'listener' || kind === 'pool')
+    .map((each) => ({ ...each, parent: 'aa' }));
+  const guard = guardOf();
+  guard.pass(OURS);
+  expect(guard.afterDeletion([...OURS, ...second, GREENS_PORT]).verdicts['listener-aa']).toBe('borrowed');
+});
+
 test("without providerIDs, an address that two networks have does not tie a sibling's load balancer", () => {
   const siblings = balancer({ tags: [], subnet: 'away', members: [member('10.0.0.1', 'away')] });
   const project = [...siblings, serverPort('green-1', '10.0.0.1', 'away'), NODE_PORT];
@@ -96,6 +125,7 @@ test.each([
   ['a Node and a former one', ['workers-a', 'workers-b'], 'owned'],
   ['only a former Node', ['workers-b'], 'owned'],
   ["a Node and someone's own machine", ['workers-a', 'database-1'], 'borrowed'],
+  ['a Node and a machine that is named much like it', ['workers-a', 'workers-db'], 'borrowed'],
   ["only another cluster's instance, though it predates the Nodes", ['green-b'], 'foreign'],
 ])('a target pool that holds %j', (_, servers, verdict) => {
   const convention = gce({ region: 'one', project: 'demo', networkProject: 'demo' });
