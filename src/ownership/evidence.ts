@@ -88,7 +88,7 @@ function placementOf({ resource }: Part, backends: Backends | undefined, context
 /** The backends of all the listeners that one Service has on the load balancer. */
 function backendsBeside({ mark }: Part, { parts }: Unit): Backends {
   const all = parts
-    .filter((each) => each.mark?.service === mark?.service)
+    .filter((each) => each.mark?.service === mark?.service && each.mark?.cluster === mark?.cluster)
     .map(({ backends = [] }) => backends);
   return all.includes('unread') ? 'unread' : all.flatMap((each) => (each === 'unread' ? [] : each));
 }

@@ -94,7 +94,12 @@ test("the sweep removes leaks by plan only, and never what may be another cluste
   const live = await stage.serve('live');
   const anyones = await stage.serve('anyones', { spec: { externalTrafficPolicy: 'Local' } });
   await stage.serve('leaked');
-  for (const name of ['anyones', 'leaked']) await stage.deleteUnattended(name);
+  await stage.serve('on-our-nodes', { spec: { externalTrafficPolicy: 'Local' } });
+  for (const name of ['anyones', 'leaked', 'on-our-nodes']) await stage.deleteUnattended(name);
+  // With no cluster ID in a name and no instance in its pool, nothing ties it to this cluster.
+  stage.user.update(pathOf(anyones.own.find((row) => pathOf(row).includes('/targetPools/'))), {
+    instances: [],
+  });
   const wanted = [...live.own, ...anyones.own, ...stage.rows(/k8s-2+-node/)];
   const paths = (rows = stage.user.all()) => rows.map(pathOf).sort();
 
