@@ -24,10 +24,10 @@ function importRule(folder, layer) {
     .flat()
     .filter((other) => !allowed.includes(other));
   const patterns = [
-    above.length > 0 && { regex: `^(\.\./)+(${above.join('|')})/`, message: 'Imports point down.' },
+    above.length > 0 && { regex: `^([.][.]/)+(${above.join('|')})/`, message: 'Imports point down.' },
     PURE.includes(folder) && { regex: '^node:', message: 'Decisions are pure.' },
     !KNOWS_A_CLOUD.includes(folder) && {
-      regex: '/(clouds/[^/]+/|conventions/(?!convention\.js))',
+      regex: '/(clouds/[^/]+/|conventions/(?!convention[.]js))',
       message: 'Only cli/clouds.ts chooses a cloud or a convention.',
     },
   ];

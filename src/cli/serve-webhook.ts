@@ -4,7 +4,7 @@ import type { ServiceConvention } from '../conventions/convention.js';
 import type { Settings } from '../guard/settings.js';
 import type { KubeApi } from '../kube/api.js';
 import { readOwnUsername } from '../kube/connect.js';
-import { newServiceTag } from '../ownership/tags.js';
+import { newServiceTag } from '../record/service-tag.js';
 import type { Clock } from '../support/clock.js';
 import type { Logger } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';

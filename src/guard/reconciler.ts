@@ -3,7 +3,7 @@ import type { CloudAccess, ServiceConvention } from '../conventions/convention.j
 import { PROMPT_READ } from '../clouds/follow.js';
 import { DONE, waiting, type Outcome } from '../kube/queue.js';
 import { fullName, type Service } from '../kube/service.js';
-import { newServiceTag } from '../ownership/tags.js';
+import { newServiceTag } from '../record/service-tag.js';
 import type { Clock } from '../support/clock.js';
 import { messageOf } from '../support/errors.js';
 import { oneLine } from '../support/text.js';

@@ -1,5 +1,6 @@
 /** Which of Mooring's tags each resource should have. A reason to spare is written to the cloud as soon as it is known. */
 import type { Resource } from '../clouds/cloud.js';
+import { TAGGED } from '../ownership/changes.js';
 import {
   clusterTag,
   hasKeepTag,
@@ -55,7 +56,7 @@ interface Change {
 }
 
 function reasonTags(finding: GuardFinding, observation: Observation): Change {
-  const { resource, evidence, claim, proof, keepers, pinnedBy, reason } = finding;
+  const { resource, evidence, claim, proof, keepers, pinnedBy } = finding;
   const { uid, spec } = observation.record;
   if (spec.withdrawn || resource.project !== observation.learned.scope?.project) return {};
   const wasProven = proof !== undefined || claim.leftTo !== undefined;
@@ -70,7 +71,11 @@ function reasonTags(finding: GuardFinding, observation: Observation): Change {
     keepers.some((keeper) => keeper.uid === uid) || (tags.includes(wish) && evidence.tags.includes(wish));
   const isLastWish = isWished || keepers.some(({ isServed }) => !isServed);
   const keeps = isWishFinal ? isLastWish && !isKeptForGood && KEEP_TAG : isWished && wish;
-  const isTaken = wasProven && (evidence.taken !== undefined || (reason === 'TakenOver' && !claim.leftTo));
+  // A record that has given up its claim must not spread the tag, or it and the heir would undo each other's writes.
+  const isTakenAway = evidence.wasOurs && evidence.elsewhere;
+  const isTaken = proof
+    ? Boolean(evidence.taken ?? isTakenAway)
+    : wasProven && (evidence.taken ?? TAGGED) !== TAGGED;
   // Audit mode writes nothing, so its record would wait for these for ever. They matter only beside the cluster's tag.
   const isNoted = observation.settings.mode !== 'audit' || tags.includes(clusterTag(spec.clusterID));
   const notes = [mayTag && pinnedBy && !isKeptForGood && PINNED_TAG, isTaken && TAKEN_TAG];

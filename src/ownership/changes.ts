@@ -12,7 +12,7 @@ export interface History {
 
 /** How a record's note of a takeover begins. */
 export const TAKEN_OVER = 'another cluster has it: ';
-const TAGGED = `it was renamed or moved, and is tagged ${TAKEN_TAG}`;
+export const TAGGED = `it was renamed or moved, and is tagged ${TAKEN_TAG}`;
 
 /** How the part itself has been renamed or moved, if it has. */
 export function takenOf(part: Part, isHead: boolean, history: History): string | undefined {

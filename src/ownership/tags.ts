@@ -1,5 +1,3 @@
-import { randomInt } from 'node:crypto';
-
 export const KEEP_TAG = 'mooring-keep';
 
 /** These two store a record's reason to spare a resource in the cloud, where it outlasts the record. */
@@ -7,17 +5,11 @@ export const PINNED_TAG = 'mooring-pinned';
 export const TAKEN_TAG = 'mooring-taken';
 
 const CLUSTER_PREFIX = 'mooring-cluster-';
-const SERVICE_PREFIX = 'mooring-svc-';
+export const SERVICE_PREFIX = 'mooring-svc-';
 const WISH_PREFIX = `${KEEP_TAG}-for-`;
 const PORT_PREFIX = 'mooring-on-';
-const ALPHABET = 'abcdefghijklmnopqrstuvwxyz0123456789';
 
 export const clusterTag = (clusterId: string): string => CLUSTER_PREFIX + clusterId;
-
-/** Random, because a Service has no UID yet when admission stamps it. */
-export function newServiceTag(): string {
-  return SERVICE_PREFIX + Array.from({ length: 20 }, () => ALPHABET[randomInt(ALPHABET.length)]).join('');
-}
 
 export const isServiceTag = (tag: string): boolean => /^mooring-svc-[a-z0-9]{20}$/.test(tag);
 

@@ -193,6 +193,19 @@ test.each<[string, Partial<History['setting']>, History['events']]>([
       { type: 'cloud finishes', outcome: 'leave the port' },
     ],
   ],
+  [
+    'two records that see a takeover differently both end',
+    NAMESAKE_ELSEWHERE,
+    [
+      { type: 'create and serve', name: 'b' },
+      { type: 'delete unattended', name: 'b' },
+      { type: 'create', name: 'a', keep: true, brings: "other's balancer", other: 'b' },
+      { type: 'neighbour creates', name: 'b', calls: 3 },
+      { type: 'guard round' },
+      { type: 'create and serve', name: 'a', isWebhookDown: true },
+      { type: 'guard down' },
+    ],
+  ],
 ])('%s', async (_name, setting, events) => {
   expect((await play({ setting: { ...PLAIN, ...setting }, events })).faults).toEqual([]);
 });
