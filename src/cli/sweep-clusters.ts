@@ -16,7 +16,6 @@ export async function listClusters(
   now: number,
 ): Promise<void> {
   const { listing } = await listProject(options);
-  options.onProgress?.('');
   requireWhole(listing.problems);
   const clusters = clustersIn(listing.resources);
   const rows = clusters.map(({ id, resources, changedAt, example }) => [
@@ -39,7 +38,6 @@ export async function adoptFrom(
     throw new SetupError(`${oldId} is this cluster's own ID; give the old one, which --list-clusters shows`);
   }
   const scan = await Scan.run(options);
-  options.onProgress?.('');
   requireWhole(scan.problems);
   const succession = { oldId, newId: options.clusterId };
   const adoptions = findAdoptions(scan.examined, scan.view, succession);

@@ -3,7 +3,6 @@ import { pino } from 'pino';
 import { readClusterId, type Connection } from '../kube/connect.js';
 import { systemClock as clock } from '../support/clock.js';
 import { SetupError } from '../support/errors.js';
-import { oneLine } from '../support/text.js';
 import { survivingCluster } from '../sweep/gone-cluster.js';
 import { readPlan } from '../sweep/plan.js';
 import { deletable, remainingOrphans, type Report } from '../sweep/report.js';
@@ -11,6 +10,7 @@ import type { ScanOptions } from '../sweep/scan.js';
 import { Sweep } from '../sweep/sweep.js';
 import { newCommand, withCluster } from './command.js';
 import { openCloud, requireClusterName } from './clouds.js';
+import { clearProgress, showProgress } from './progress.js';
 import { adoptFrom, listClusters } from './sweep-clusters.js';
 import { sweepFlags, type SweepFlags } from './sweep-flags.js';
 import { counted, printFindings, printSummary } from './sweep-table.js';
@@ -65,7 +65,7 @@ async function run(flags: SweepFlags): Promise<void> {
       });
     }
   } finally {
-    showProgress('');
+    clearProgress();
     await access.cloud.close();
   }
 }
@@ -98,7 +98,6 @@ async function sweep(
   const limits = { minAge, maxDeletes, deleteTimeout, includeUntagged };
   const scanned = await Sweep.scan({ ...options, ...limits, plan, log });
   const { report } = scanned;
-  showProgress('');
   if (!flags.output) printFindings(report, flags);
 
   const doomed = flags.delete ? deletable(report) : [];
@@ -116,18 +115,10 @@ async function sweep(
       options.cluster,
     );
     await scanned.deleteOrphans();
-    showProgress('');
   }
 
   if (flags.output) printJson(report);
   else printSummary(report, flags);
   const isClean = remainingOrphans(report).length === 0 && report.runaways.length === 0;
   process.exitCode = report.complete ? (isClean ? EXIT.clean : EXIT.orphans) : EXIT.couldNotTell;
-}
-
-/** One line that overwrites itself, on a terminal only. An empty one clears it. */
-function showProgress(activity: string): void {
-  const { stderr } = process;
-  if (!stderr.isTTY || process.env.TERM === 'dumb') return;
-  stderr.write(`\r\u001b[K${oneLine(activity, (stderr.columns || 80) - 1)}`);
 }

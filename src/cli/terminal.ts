@@ -5,6 +5,7 @@ import { z } from 'zod';
 import type { Connection } from '../kube/connect.js';
 import { SetupError } from '../support/errors.js';
 import { oneLine } from '../support/text.js';
+import { clearProgress } from './progress.js';
 
 /** What the user typed to get here, for help and advice. */
 export const programName = basename(process.argv[1] ?? '').startsWith('kubectl-')
@@ -40,6 +41,7 @@ function ignoreClosedPipe(error: NodeJS.ErrnoException): void {
 
 function write(stream: NodeJS.WriteStream, line: string): void {
   if (!stream.listeners('error').includes(ignoreClosedPipe)) stream.on('error', ignoreClosedPipe);
+  clearProgress();
   stream.write(`${line}\n`);
 }
 
@@ -102,6 +104,7 @@ export async function confirm(
   if (yes) return;
   if (!process.stdin.isTTY) throw new SetupError('there is no terminal to ask on; pass --yes to go ahead');
   if (cluster) remark(`Using context ${cluster.context} at ${cluster.server}.`);
+  clearProgress();
   const lines = createInterface({ input: process.stdin, terminal: false });
   process.stderr.write(`${oneLine(question)} [y/N] `);
   const answer = await new Promise<string>((resolve) => {

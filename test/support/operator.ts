@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Report } from '../../src/sweep/report.js';
-import { start } from './program.js';
+import { onTerminal, start } from './program.js';
 import type { ControlPlane } from '../lab/kube/index.js';
 import { listenersFor } from '../lab/occm/index.js';
 import type { CloudClient, Gateway, Server } from '../lab/openstack/index.js';
@@ -21,6 +21,11 @@ export class Operator {
   async run(...args: string[]) {
     const env = { MOORING_CLOUD_CONFIG: await this.gateway.writeCloudConf(), ...this.env };
     return start(this.plane, ['sweep', '--cloud-qps=1000', ...args], env).exited;
+  }
+
+  async runOnTerminal(args: string[], { input = '', TERM = 'xterm' } = {}) {
+    const env = { MOORING_CLOUD_CONFIG: await this.gateway.writeCloudConf(), ...this.env, TERM };
+    return onTerminal(this.plane, ['sweep', '--cloud-qps=1000', ...args], { input, env });
   }
 
   async report(...args: string[]) {

@@ -37,6 +37,25 @@ test('--delete says what it could not remove, and goes on with the rest', async 
   expect({ code, left: await addressesLeft() }).toEqual({ code: 2, left: [refused.id] });
 });
 
+test('--delete shows its progress on a terminal, and leaves none of it on the screen or in a pipe', async () => {
+  const erase = '\r\u001b[K';
+  const { balancer, address } = await markedBalancer(user, { service: 'shop/gone', clusterId });
+  cloud.fail(balancer.id);
+  const flags = ['--delete', '--min-age=0', '--delete-timeout=2s'];
+
+  const { stdout } = await operator.runOnTerminal(flags, { input: 'y\n' });
+
+  expect(stdout).toContain(`${erase}Deleting floating IP ${address.floating_ip_address} (1 of 2)${erase}`);
+  expect(stdout).toContain(`${erase}Deleting load balancer ${balancer.vip_address} (2 of 2) 1s${erase}`);
+  const screen = stdout.split('\r\n').map((line) => line.split(erase).at(-1));
+  expect(screen.join('\n')).not.toMatch(/Deleting|Listing|Reading|Logging/);
+  expect(screen).toContain('Deleted 1; 1 left.');
+
+  const again = [...DELETE, '--delete-timeout=100ms'];
+  expect((await operator.runOnTerminal(again, { TERM: 'dumb' })).stdout).not.toMatch(/Deleting|Listing/);
+  expect(await operator.run(...again)).toMatchObject({ code: 2, stderr: '' });
+});
+
 test('--delete takes a neutron-lbaas load balancer with a legacy name apart, but only by a plan', async () => {
   const old = await startSimulatedCloud({ lbaas: 'neutron-lbaas' });
   onTestFinished(() => old.stop());
