@@ -52,7 +52,9 @@ const isMarked = ({ description }: Resource): boolean => description === 'Manage
 
 function partOf(resource: Resource): Part {
   const role = resource.kind === PORT ? 'core' : 'address';
-  return isMarked(resource) ? { resource, role, mark: {} } : { resource, role, brought: NOT_THE_CONTROLLERS };
+  return isMarked(resource)
+    ? { resource, role, mark: {}, releasedAfter: [] }
+    : { resource, role, brought: NOT_THE_CONTROLLERS };
 }
 
 function readUnits(resources: readonly Resource[], { exclusiveSubnets, poolCleanupPeriod }: Pool): Unit[] {

@@ -2,6 +2,7 @@ import type { Cloud, Resource, Search } from '../clouds/cloud.js';
 import type { Link } from '../clouds/follow.js';
 import type { Nodes } from '../kube/node.js';
 import type { Named, Service } from '../kube/service.js';
+import type { KeepWish } from '../ownership/fate.js';
 import type { Subject, Wishes } from '../ownership/references.js';
 import type { ClusterNames, Unit } from '../ownership/unit.js';
 import { Multimap } from '../support/multimap.js';
@@ -84,6 +85,12 @@ export const serviceConventions = ({ cloud, conventions }: CloudAccess): Service
     .map((each) =>
       each.canBeDisabled && cloud.whyDisabled ? { ...each, isDisabled: true, handles: () => false } : each,
     );
+
+/** The controller honours nothing but an exact `true`. */
+export function keepWishOf(service: Service, convention: ServiceConvention): KeepWish {
+  if (!convention.wishes(service).keepAddress) return 'None';
+  return service.annotations[convention.keepAnnotation ?? ''] === 'true' ? 'Honoured' : 'Misspelt';
+}
 
 export const kindsReadBy = ({ kinds, alsoReads = [] }: Convention): string[] => [...kinds, ...alsoReads];
 

@@ -1,6 +1,7 @@
 import { identity } from '../clouds/follow.js';
 import { fullName, type Service } from '../kube/service.js';
 import { TAKEN_OVER } from '../ownership/changes.js';
+import { controllerRelease, leavingOf, type Leaving } from '../ownership/fate.js';
 import { inOrderOf } from '../ownership/findings.js';
 import { recordedIn } from '../ownership/references.js';
 import { allNames } from '../ownership/unit.js';
@@ -50,6 +51,7 @@ export function observe(input: PassInput, read: CloudRead): Observation {
   );
   const provenEarlier = status.resources.filter(({ proof }) => proof);
   const addresses = [...inScope, ...foundEarlier, ...provenEarlier].flatMap(({ address }) => address ?? []);
+  const isLeaving = leavingOf([{ uid: record.uid, ...record.spec.service }], allNames(names));
   const learned: Status = {
     ...status,
     scope: status.scope ?? (inScope.length > 0 ? read.scope : undefined),
@@ -57,7 +59,9 @@ export function observe(input: PassInput, read: CloudRead): Observation {
       (address) => status.matchedAddresses.includes(address) || addresses.includes(address),
     ),
     sharers: unique([...status.sharers, ...neighbours.map(fullName)]).slice(-MOST_SHARERS),
-    resources: entries(findings, new Set(read.found.map(identity)), record).sort(inOrderOf(convention.kinds)),
+    resources: entries(findings, new Set(read.found.map(identity)), record, isLeaving).sort(
+      inOrderOf(convention.kinds),
+    ),
   };
   return { ...input, service, unreadable: undefined, findings, learned };
 }
@@ -67,8 +71,9 @@ function entries(
   findings: readonly GuardFinding[],
   present: Set<string>,
   record: LoadBalancerRecord,
+  isLeaving: Leaving,
 ): Entry[] {
-  const judged = findings.map((finding) => entryFor(finding, record));
+  const judged = findings.map((finding) => entryFor(finding, record, isLeaving));
   const others = record.status.resources.filter(({ id }) => !judged.some((entry) => entry.id === id));
   const absent = record.spec.teardown ? others.filter((entry) => !present.has(identity(entry))) : [];
   return [
@@ -78,7 +83,7 @@ function entries(
   ];
 }
 
-function entryFor(finding: GuardFinding, { spec, status }: LoadBalancerRecord): Entry {
+function entryFor(finding: GuardFinding, { spec, status }: LoadBalancerRecord, isLeaving: Leaving): Entry {
   const { resource, part, evidence, claim, verdict, reason, message, proof } = finding;
   const earlier = status.resources.find(({ id }) => id === resource.id);
   const taken = evidence.wasOurs && evidence.elsewhere ? TAKEN_OVER + evidence.elsewhere : evidence.taken;
@@ -100,6 +105,8 @@ function entryFor(finding: GuardFinding, { spec, status }: LoadBalancerRecord): 
     parent: asProven.parent ?? (needsParent ? earlier?.parent : undefined),
     taken,
     discredited: claim.doubt?.reason === 'MarksDiscredited' ? claim.doubt.message : undefined,
+    releasedByController:
+      resource.address && verdict !== 'owned' ? controllerRelease(finding, isLeaving) : undefined,
     ...(spec.teardown && { leftTo: claim.leftTo, deletingSince: earlier?.deletingSince }),
   };
 }

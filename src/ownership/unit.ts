@@ -27,6 +27,8 @@ export interface Part {
   nameUnder?: (cluster: string) => string;
   /** The cloud deletes it together with the unit's head. */
   isCascaded?: boolean;
+  /** Set if the controller deletes it, whatever Mooring's verdict, once the Services with these marks are gone. */
+  releasedAfter?: readonly Mark[];
   /** Where Mooring's tags for it go, if it takes none itself. */
   tagBearer?: Resource;
   /** Set on an address whose port is no part of a unit. */

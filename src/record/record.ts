@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { CONTROLLER_RELEASES } from '../ownership/fate.js';
 import { RECORD_PROOFS, VERDICTS } from '../ownership/verdict.js';
 import { listed } from '../support/text.js';
 
@@ -50,6 +51,8 @@ const EntrySchema = z.strictObject({
   taken: z.string().optional(),
   leftTo: z.string().optional(),
   discredited: z.string().optional(),
+  /** Set on what has an address and is not owned, if the controller deletes it all the same. */
+  releasedByController: z.enum(CONTROLLER_RELEASES).optional(),
 });
 
 export const PHASES = ['Active', 'Deleting', 'Settling', 'Unverified'] as const;
@@ -67,6 +70,8 @@ const StatusSchema = z.strictObject({
   clusterNames: Strings,
   matchedAddresses: Strings,
   sharers: Strings,
+  /** When Mooring last added the controller's keep annotation, and whether something soon took it off again. */
+  keepAnnotation: z.strictObject({ addedAt: Timestamp, reverted: z.literal(true).optional() }).optional(),
   resources: z.array(EntrySchema),
 });
 

@@ -129,6 +129,13 @@ spec:
                   description: Other Services of this cluster that have had to do with these resources.
                   type: array
                   items: { type: string }
+                keepAnnotation:
+                  description: When Mooring last added the controller's keep annotation, and whether something soon took it off.
+                  type: object
+                  required: [addedAt]
+                  properties:
+                    addedAt: { type: string, format: date-time }
+                    reverted: { type: boolean }
                 resources:
                   type: array
                   items:
@@ -169,3 +176,7 @@ spec:
                       discredited:
                         description: Why the controller's marks on it prove nothing.
                         type: string
+                      releasedByController:
+                        description: When the cloud controller deletes it, though Mooring would not.
+                        type: string
+                        enum: [WithService, WithLastUser]

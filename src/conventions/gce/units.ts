@@ -74,12 +74,15 @@ export class Project {
       .map(describedService)
       .find(Boolean);
     const isMarked = (resource: Resource): boolean => isDescribedFor(resource, service ?? '');
+    // The controller deletes by name, whatever the description says.
+    const releasedAfter = [{ uidName: name }];
     const [head, ...rest] = resources.map((resource): Part => {
       const role = resource.kind === ADDRESS ? 'address' : 'core';
-      if (!isMarked(resource)) return { resource, role, brought: NOT_THE_CONTROLLERS };
+      if (!isMarked(resource)) return { resource, role, releasedAfter, brought: NOT_THE_CONTROLLERS };
       return {
         resource,
         role,
+        releasedAfter,
         mark: { uidName: name, service },
         brought: resources.every(isMarked)
           ? undefined

@@ -73,6 +73,17 @@ export function addressMark({ description }: Resource): Mark | undefined {
   return readMark(ADDRESS, description) ?? { ...LEGACY_DESCRIPTION.exec(description)?.groups };
 }
 
+/** The controller deletes an address with these words anywhere in its description, whichever Service they name. */
+export const isReleasable = ({ description }: Resource): boolean =>
+  description.includes(ADDRESS_PREFIX.trim());
+
+/** The Services that the controller waits for before it deletes a load balancer. It deletes none that a user named. */
+export function tenantsOf(balancer: Resource): Mark[] | undefined {
+  const mark = balancerMark(balancer);
+  const tagged = (balancer.tags ?? []).flatMap((tag) => nameMark(tag) ?? []);
+  return mark && (tagged.length > 0 ? tagged : [mark]);
+}
+
 /** Each description that a release has written. Early ones misspelt "Security". */
 const DESCRIPTIONS = [
   /^(?:Floating IP for )?Kubernetes external service \S+(?: from cluster .+)?$/,

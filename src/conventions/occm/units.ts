@@ -19,12 +19,14 @@ import {
   isBoundTo,
   isCutShort,
   isEdited,
+  isReleasable,
   listenerMark,
   madeFor,
   NAME_PREFIX,
   nameMark,
   namesIn,
   ownerInName,
+  tenantsOf,
 } from './marks.js';
 import { groupUnits } from './security-groups.js';
 
@@ -73,18 +75,23 @@ class Project {
     const sharers = unique([...tags, ...listeners.flatMap(sharerOf)])
       .filter((text) => text.startsWith(NAME_PREFIX))
       .map((text) => ({ ...nameMark(text), text }));
+    const releasedAfter = tenantsOf(balancer);
     const head: Part = {
       ...marked(balancer, 'core', mark),
       nameUnder: renamer(balancer, mark),
       tagBearer: ports[0],
+      releasedAfter,
       taken: mark && isEdited(balancer, mark) ? 'its load balancer has a new name or description' : undefined,
     };
     return {
       parts: [
         head,
-        ...ports.map((port) => vipPort(port, id)),
+        ...ports.map((port) => vipPort(port, id, releasedAfter)),
         ...listeners.map((listener) => this.listener(listener, balancer)),
-        ...this.addressesOn(uses).map((address) => addressPart(address, mark)),
+        ...this.addressesOn(uses).map((address) => ({
+          ...addressPart(address, mark),
+          releasedAfter: isReleasable(address) ? releasedAfter : undefined,
+        })),
       ],
       pools,
       sharers,
@@ -151,13 +158,13 @@ function renamer({ name }: Resource, { cluster, uidName }: Mark = {}): Part['nam
   return (other) => name.replace(`${NAME_PREFIX}${cluster}_`, () => `${NAME_PREFIX}${other}_`);
 }
 
-function vipPort(port: Resource, balancerId: string): Part {
+function vipPort(port: Resource, balancerId: string, releasedAfter?: Mark[]): Part {
   const isBound = isBoundTo(port, balancerId);
   if (madeFor(port) !== balancerId && !isBound)
     return { resource: port, role: 'core', brought: 'the user made it' };
   const isAsMade = madeFor(port) === balancerId && (isBound || port.parent === undefined);
   const taken = isAsMade ? undefined : `port ${port.id} has a new name or device`;
-  return { resource: port, role: 'core', isCascaded: true, taken };
+  return { resource: port, role: 'core', isCascaded: true, taken, releasedAfter };
 }
 
 /** The oldest releases, which name load balancers by UID, left an address's description empty. */

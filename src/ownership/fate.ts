@@ -1,0 +1,84 @@
+/**
+ * What becomes of an address when Services go. A verdict binds only Mooring: the cloud controller deletes by rules of
+ * its own, and knows no tag or pin. Every prediction comes from here, and no deletion depends on one.
+ */
+import { fullName, uidName, type Named } from '../kube/service.js';
+import type { Assessment } from './evidence.js';
+import type { Mark } from './unit.js';
+import type { Verdict } from './verdict.js';
+
+/** With `WithLastUser`, others are on the load balancer too, and the controller deletes it when the last one goes. */
+export const CONTROLLER_RELEASES = ['WithService', 'WithLastUser'] as const;
+export type ControllerRelease = (typeof CONTROLLER_RELEASES)[number];
+
+/** Whether a mark names one of the Services that go. */
+export type Leaving = (mark: Mark) => boolean;
+
+export function leavingOf(
+  services: readonly (Named & { uid: string })[],
+  clusterNames: readonly string[],
+): Leaving {
+  const names = new Set(services.flatMap((service) => [fullName(service), uidName(service)]));
+  return (mark) => {
+    const name = mark.uidName ?? mark.service;
+    const isHere = !mark.cluster || clusterNames.length === 0 || clusterNames.includes(mark.cluster);
+    // A mark that was cut short may be anyone's, and a needless warning costs less than a missing one.
+    return name === undefined || (names.has(name) && isHere);
+  };
+}
+
+/** When the controller deletes a part if no annotation asks it to keep the address. Undefined if it does not. */
+export function controllerRelease(
+  { part: { releasedAfter }, unit, users }: Pick<Assessment, 'part' | 'unit' | 'users'>,
+  isLeaving: Leaving,
+): ControllerRelease | undefined {
+  if (!releasedAfter) return undefined;
+  // No mark names the Services that are assigned to a pool's port.
+  if (unit.madeFor === 'pool') {
+    const isNeeded = users.some(({ peer }) => peer && !isLeaving({ service: fullName(peer) }));
+    return isNeeded ? 'WithLastUser' : 'WithService';
+  }
+  if (releasedAfter.every(isLeaving)) return 'WithService';
+  return releasedAfter.some(isLeaving) ? 'WithLastUser' : undefined;
+}
+
+/** What a finding or a record's entry says of one resource. */
+export interface Judged {
+  verdict: Verdict;
+  message: string;
+  releasedByController?: ControllerRelease;
+}
+
+/** `Honoured` if the controller obeys the Service's annotation, `Misspelt` if only Mooring takes it for a wish. */
+export type KeepWish = 'None' | 'Misspelt' | 'Honoured';
+
+export interface Fate {
+  /** A `shared` address stays for now, and the controller releases it when its last user goes. */
+  outcome: 'released' | 'shared' | 'stays' | 'unknown';
+  /** Mooring would spare it, and the controller releases it all the same. Only the annotation prevents that. */
+  isOverruled: boolean;
+  /** Completes "it is released: ..." or "it stays: ...". */
+  why: string;
+}
+
+export function fateOf({ verdict, message, releasedByController }: Judged, wish: KeepWish): Fate {
+  const fate = (outcome: Fate['outcome'], why: string, isOverruled = false): Fate => ({
+    outcome,
+    why,
+    isOverruled,
+  });
+  if (wish === 'Honoured') {
+    const proviso = releasedByController === 'WithLastUser' ? ', as all on its load balancer must' : '';
+    return fate('stays', `its Service asks to keep it${proviso}`);
+  }
+  const isSpared = verdict !== 'owned' || wish === 'Misspelt';
+  if (releasedByController === 'WithLastUser') {
+    const why = 'other Services share its load balancer, and the cloud controller releases it with the last';
+    return fate('shared', why, verdict === 'kept' || verdict === 'borrowed');
+  }
+  if (!isSpared) return fate('released', 'it was made for its Service');
+  // A record notes the controller's release only where Mooring spares, so an owned address is taken to have one.
+  if (releasedByController || verdict === 'owned')
+    return fate('released', 'the cloud controller deletes what it made, though Mooring would not', true);
+  return fate(verdict === 'unknown' ? 'unknown' : 'stays', message);
+}

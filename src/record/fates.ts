@@ -1,0 +1,54 @@
+/** What deleting a Service does to its addresses, as far as its record knows, and the words for that. */
+import { fateOf, type Fate, type KeepWish } from '../ownership/fate.js';
+import { listed } from '../support/text.js';
+import { unique } from '../support/values.js';
+import { isAddressKind, type Entry, type LoadBalancerRecord } from './record.js';
+
+export interface AddressFate extends Fate {
+  address: string;
+  /** The resource whose fate is the address's. */
+  entry: Entry;
+}
+
+const SAFEST_FIRST: readonly Fate['outcome'][] = ['stays', 'shared', 'unknown', 'released'];
+
+/** An address may be no resource of its own, as a private or an ephemeral one. It lasts as long as anything holds it. */
+export function addressFates(
+  { spec, status }: Pick<LoadBalancerRecord, 'spec' | 'status'>,
+  wish: KeepWish,
+): AddressFate[] {
+  const fates = status.resources.flatMap((entry): AddressFate | [] => {
+    const { address, kind, gone } = entry;
+    if (gone || !address || !(isAddressKind(kind) || spec.addresses.includes(address))) return [];
+    return { address, entry, ...fateOf(entry, isAddressKind(kind) ? wish : 'None') };
+  });
+  const bySafety = fates.toSorted(
+    (a, b) => SAFEST_FIRST.indexOf(a.outcome) - SAFEST_FIRST.indexOf(b.outcome),
+  );
+  return unique(fates.map(({ address }) => address)).flatMap(
+    (address) => bySafety.find((fate) => fate.address === address) ?? [],
+  );
+}
+
+export function fateSentence({ address, outcome, why, isOverruled }: Fate & { address: string }): string {
+  switch (outcome) {
+    case 'released':
+      return `Address ${address} is released for good${isOverruled ? `: ${why}` : ''}.`;
+    case 'shared':
+      return `Address ${address} stays for now: ${why}.`;
+    case 'stays':
+      return `Address ${address} stays: ${why}.`;
+    case 'unknown':
+      return `Address ${address} may be released for good. Mooring cannot tell: ${why}.`;
+  }
+}
+
+/** Whoever is given a released address next also gets the traffic of every name that still points at it. */
+export function dnsSentence(hostnames: readonly string[], fates: readonly AddressFate[]): string | undefined {
+  const released = fates.filter(({ outcome }) => outcome === 'released').map(({ address }) => address);
+  if (hostnames.length === 0 || released.length === 0) return undefined;
+  return (
+    `A stranger can get ${listed(released)} once it is released, ` +
+    `so first remove or repoint the DNS for ${listed(hostnames, 10)}.`
+  );
+}
