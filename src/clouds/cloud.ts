@@ -10,6 +10,8 @@ export interface Resource {
   address?: string;
   /** Its further addresses, as on a dual-stack port. */
   otherAddresses?: readonly string[];
+  /** The kinds of the quotas that its address counts against, if those are not named after its own kind. */
+  countsAs?: readonly string[];
   /** The subnets that its addresses are on. */
   subnets?: readonly string[];
   /** Absent where the cloud cannot tag this resource. */
@@ -114,6 +116,9 @@ export interface Quota {
   /** Undefined where there is no limit. */
   limit: number | undefined;
 }
+
+export const countsAgainst = (quota: Pick<Quota, 'kind'>, { kind, countsAs = [kind] }: Resource): boolean =>
+  countsAs.includes(quota.kind);
 
 /** One login. It never renews itself, so everything read through it comes from one scope. */
 export interface CloudSession extends CloudReader {

@@ -42,6 +42,8 @@ export interface Examination {
   firstOrphans?: ReadonlySet<string>;
   /** Set if `resources` are only a part of the project. */
   whole?: Examined['whole'];
+  /** Resources to judge even if they bear no mark and no tag. They change no verdict on the others. */
+  unmarked?: ReadonlySet<Resource>;
 }
 
 export function clusterFactsFor(
@@ -120,7 +122,10 @@ function examineUnits(
   };
   const units = all.filter((unit) => unit.parts.some((part) => isListed(part, unit)));
   const subnets = examination.whole?.subnets ?? knownSubnets(units, surroundings);
-  const assessments = assessAll(units, surroundings, subnets);
+  const isWanted = (part: Part, unit: Unit): boolean =>
+    isListed(part, unit) || examination.unmarked?.has(part.resource) === true;
+  const wanted = all.filter((unit) => unit.parts.some((part) => isWanted(part, unit)));
+  const assessments = assessAll(wanted, surroundings, subnets);
 
   // A pool's controller assigns a port in memory first, and tells the Service later.
   const waiting = view.services.find(
@@ -148,7 +153,7 @@ function examineUnits(
 
   const ofUnit = new Map<Unit, Assessment[]>();
   for (const each of assessments) ofUnit.set(each.unit, [...(ofUnit.get(each.unit) ?? []), each]);
-  const listed = assessments.filter(({ part, unit }) => isListed(part, unit));
+  const listed = assessments.filter(({ part, unit }) => isWanted(part, unit));
   const kinds = convention?.kinds ?? [];
   return judgeAll(listed, (each) => claimOn(each, facts), { clusterId, project, kinds }).map((finding) => {
     const { part, unit, verdict, message } = finding;

@@ -26,6 +26,8 @@ export interface Project {
   session: CloudSession;
   listing: Listing;
   quota: Quota | undefined;
+  /** Why there is no quota, if the cloud has one. */
+  quotaProblem?: string;
 }
 
 export async function listProject(
@@ -40,7 +42,11 @@ export async function listProject(
     await listing.load(session, kind);
   }
   // No verdict rests on the quota, and some clouds hide it.
-  return { session, listing, quota: await session.addressQuota?.().catch(() => undefined) };
+  try {
+    return { session, listing, quota: await session.addressQuota?.() };
+  } catch (error) {
+    return { session, listing, quota: undefined, quotaProblem: messageOf(error) };
+  }
 }
 
 /** One resource as it is now. */

@@ -1,3 +1,4 @@
+import { countsAgainst } from '../clouds/cloud.js';
 import { identity } from '../clouds/follow.js';
 import { formatDuration } from '../support/duration.js';
 import { messageOf } from '../support/errors.js';
@@ -99,7 +100,7 @@ export class Sweep {
       try {
         const { outcome, message } = await this.remove(item);
         finding.deletion = { outcome, message: oneLine(message, 500) };
-        const quota = this.report.quotas.find((each) => each.kind === kind);
+        const quota = this.report.quotas.find((each) => countsAgainst(each, item.examined.resource));
         if (outcome !== 'deleted')
           log.warn({ kind, id, address, owner, ...finding.deletion }, 'left an orphan');
         else if (quota) quota.used -= 1;

@@ -281,3 +281,21 @@ describe('deleting a security group', () => {
     expect(await session.delete(group)).toEqual(later('a port still uses it'));
   });
 });
+
+test('the quota counts each floating IP, attached or not, until it is released', async () => {
+  const { session } = await connectTo(lab);
+  const before = await session.addressQuota!();
+  expect(before).toEqual({
+    kind: FLOATING_IP,
+    used: (await session.list(FLOATING_IP)).length,
+    limit: expect.any(Number),
+  });
+
+  const loose = await user.createFloatingIp({});
+  await user.createFloatingIp({ port_id: (await user.createPort({})).id });
+  await lab.as('other').createFloatingIp({});
+  expect(await session.addressQuota!()).toEqual({ ...before, used: before.used + 2 });
+
+  await deleteFully(session, FLOATING_IP, loose.id);
+  expect(await session.addressQuota!()).toEqual({ ...before, used: before.used + 1 });
+});

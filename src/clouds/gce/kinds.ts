@@ -9,6 +9,10 @@ export const HEALTH_CHECK = 'health check';
 export const FIREWALL = 'firewall rule';
 export const ADDRESS = 'address';
 
+/** What a region's two quotas of external addresses count: those in use, and those that are reserved. */
+export const EXTERNAL_IP = 'external IP';
+export const STATIC_IP = 'static IP';
+
 /** The kinds that take labels, each with the command that changes them. */
 export const LABELLED = new Map([
   [FORWARDING_RULE, 'gcloud compute forwarding-rules update'],

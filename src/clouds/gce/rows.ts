@@ -2,7 +2,17 @@ import { z } from 'zod';
 import { oneLine } from '../../support/text.js';
 import type { Resource } from '../cloud.js';
 import { parseUrl } from './collections.js';
-import { idOf, LABELLED, linkTo, locate, TARGET_POOL } from './kinds.js';
+import {
+  ADDRESS,
+  EXTERNAL_IP,
+  FORWARDING_RULE,
+  idOf,
+  LABELLED,
+  linkTo,
+  locate,
+  STATIC_IP,
+  TARGET_POOL,
+} from './kinds.js';
 
 const Link = z
   .string()
@@ -18,6 +28,8 @@ const RowSchema = z.object({
   labels: z.record(z.string(), z.string()).optional(),
   IPAddress: z.string().optional(),
   address: z.string().optional(),
+  addressType: z.string().default('EXTERNAL'),
+  loadBalancingScheme: z.string().default('EXTERNAL'),
   /** Not always a link: a Private Service Connect rule names a bundle of APIs. */
   target: z.string().transform(parseUrl).optional(),
   backendService: Link.optional(),
@@ -45,6 +57,7 @@ export function toResource(raw: unknown, kind: string, project: string): Resourc
     name,
     description: row.description,
     address: row.IPAddress ?? row.address,
+    countsAs: quotasOf(row, kind),
     tags: LABELLED.has(kind) ? Object.keys(row.labels ?? {}) : undefined,
     createdAt: row.creationTimestamp,
     uses: links.flatMap((link) => (link ? linkTo(link) : [])),
@@ -54,4 +67,10 @@ export function toResource(raw: unknown, kind: string, project: string): Resourc
         : undefined,
     otherUse: stranger && `${oneLine(stranger.split('/').slice(-2).join('/'), 100)} uses it`,
   };
+}
+
+function quotasOf(row: z.infer<typeof RowSchema>, kind: string): string[] | undefined {
+  if (kind === FORWARDING_RULE) return row.loadBalancingScheme.startsWith('EXTERNAL') ? [EXTERNAL_IP] : [];
+  if (kind !== ADDRESS || row.addressType !== 'EXTERNAL') return undefined;
+  return row.users.length > 0 ? [STATIC_IP, EXTERNAL_IP] : [STATIC_IP];
 }

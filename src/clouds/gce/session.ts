@@ -5,6 +5,7 @@ import {
   searchValues,
   type CloudSession,
   type Deletion,
+  type Quota,
   type Resource,
   type Scope,
   type Search,
@@ -15,6 +16,7 @@ import { collectionOf, pathOf } from './collections.js';
 import { FIREWALL, followLink, GLOBAL, LABELLED, locate, type Location } from './kinds.js';
 import type { DeleteCall, Operations } from './operations.js';
 import { EVERYWHERE, fetchRows } from './paging.js';
+import { readAddressQuota } from './quota.js';
 import { isOwnNotFound, postponement, problemsOf } from './replies.js';
 import { toResource } from './rows.js';
 import type { GceSettings } from './settings.js';
@@ -80,6 +82,10 @@ export class GceSession implements CloudSession {
       onSkipped?.(`Compute: a ${kind} in the list is unreadable`);
     }
     return resources;
+  }
+
+  addressQuota(): Promise<Quota> {
+    return readAddressQuota(this.api, this.scope);
   }
 
   async delete(resource: Resource, isStillJustified?: () => boolean): Promise<Deletion> {

@@ -89,7 +89,9 @@ export class Balancer {
       healthChecks: [probe.selfLink],
       ...(group ? { backends: [{ group: group.selfLink }] } : { instances: instances.map(instanceLink) }),
     });
-    const target = group ? { backendService: selfLink } : { target: selfLink };
+    const target = group
+      ? { backendService: selfLink, loadBalancingScheme: 'INTERNAL' }
+      : { target: selfLink };
     await compute.ensure(`${REGIONAL}/forwardingRules`, { name, description, IPAddress: ip, ...target });
     await compute.remove(`${REGIONAL}/addresses/${name}`);
     return ip;

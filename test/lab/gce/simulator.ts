@@ -56,6 +56,7 @@ export class ComputeSimulator {
     unreachable: [],
     inUse: 'in the reply',
   };
+  readonly quotas = { STATIC_ADDRESSES: 50_000, IN_USE_ADDRESSES: 50_000 };
 
   private server!: LoopbackServer;
   private readonly actors = new Map<string, string>();
@@ -166,6 +167,7 @@ export class ComputeSimulator {
 
   private route(call: Call, body: string, injected: Injected | undefined): unknown {
     const { method, path, query } = call;
+    if (path === `projects/${PROJECT}/regions/${REGION}`) return this.region();
     const [, project, scope, key, name] = ROUTE.exec(path) ?? [];
     if (!project || !(key in COLLECTIONS || key === 'operations'))
       throw new Refusal(404, 'notFound', 'Not Found');
@@ -186,6 +188,18 @@ export class ComputeSimulator {
       else if (method === 'PATCH') this.model.update(path, JSON.parse(body));
       else this.deletions.push({ row: this.model.remove(path), by: call.actor!, time: Date.now() });
     });
+  }
+
+  /** The quotas are reported, and not enforced. */
+  private region(): object {
+    const rows = this.model.all().filter(({ selfLink }) => selfLink.includes(`/regions/${REGION}/`));
+    const external = rows.filter((row) => (row.addressType ?? row.loadBalancingScheme) !== 'INTERNAL');
+    const quota = (metric: keyof typeof this.quotas, field: string) => {
+      const usage = new Set(external.flatMap((row) => row[field] ?? [])).size;
+      return { metric, limit: this.quotas[metric], usage };
+    };
+    const quotas = [quota('STATIC_ADDRESSES', 'address'), quota('IN_USE_ADDRESSES', 'IPAddress')];
+    return { kind: 'compute#region', name: REGION, quotas };
   }
 
   /** No write is done when its reply leaves. */

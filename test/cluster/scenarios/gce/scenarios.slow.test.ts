@@ -19,7 +19,7 @@ const commands: Scenario = {
       const { checks } = JSON.parse((await mooring(plane, 'doctor', '-o', 'json')).stdout);
       return (checks as { name: string; result: string }[]).filter(({ result }) => result !== 'ok');
     };
-    expect(await doctor()).toMatchObject([{ name: 'quota', result: 'skipped' }]);
+    expect(await doctor()).toEqual([]);
 
     const { stdout } = await mooring(plane, 'explain', `${team.namespace}/web`);
     for (const { name } of own) expect(stdout).toContain(name);
@@ -49,7 +49,6 @@ const commands: Scenario = {
     );
     expect(await doctor()).toMatchObject([
       { name: 'rbac', result: 'failed', message: expect.stringContaining('watch configmaps/ingress-uid') },
-      { name: 'quota' },
       { name: 'ingress-uid', result: 'warning' },
       { name: 'forwarding rules', result: 'warning', message: expect.stringContaining('unseen') },
       { name: 'firewall rules', result: 'warning' },

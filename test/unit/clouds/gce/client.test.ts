@@ -45,6 +45,29 @@ test('a delete that is no longer justified is not sent', async () => {
   expect(await session.delete(resource, () => true)).toEqual({ outcome: 'requested' });
 });
 
+describe('the quota', () => {
+  test('is that of static or of in-use addresses, whichever has less room', async () => {
+    simulator.model.insert(`${REGIONAL}/addresses`, { name: 'idle' });
+    simulator.model.insert(`${REGIONAL}/addresses`, { name: 'private', addressType: 'INTERNAL' });
+    for (const name of ['a', 'b']) simulator.model.insert(`${REGIONAL}/forwardingRules`, { name });
+
+    Object.assign(simulator.quotas, { STATIC_ADDRESSES: 8, IN_USE_ADDRESSES: 8 });
+    expect(await session.addressQuota?.()).toEqual({ kind: 'external IP', used: 2, limit: 8 });
+    simulator.quotas.IN_USE_ADDRESSES = -1;
+    expect(await session.addressQuota?.()).toEqual({ kind: 'static IP', used: 1, limit: 8 });
+    simulator.quotas.STATIC_ADDRESSES = -1;
+    expect(await session.addressQuota?.()).toMatchObject({ limit: undefined });
+  });
+
+  test.each<Fault>([
+    { kind: 'error', status: 403, reason: 'forbidden' },
+    { kind: 'reply', status: 200, body: { kind: 'compute#region', quotas: [] } },
+  ])('is an error when the region does not show it: %j', async (fault) => {
+    simulator.inject({}, fault);
+    await expect(session.addressQuota?.()).rejects.toThrow('Compute: cannot read the quota');
+  });
+});
+
 describe('reading', () => {
   test("a target pool's backends are its instances", async () => {
     const instances = ['a', 'b'].map(

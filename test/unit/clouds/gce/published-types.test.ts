@@ -31,6 +31,7 @@ async function exercise(simulator: ComputeSimulator) {
     labels: { team: 'shop' },
   });
   const session = await sessionOn(simulator);
+  await session.addressQuota?.();
   Object.assign(simulator.options, { pageSize: 1, inUse: 'in the operation' });
   await session.search({ kind: 'backend service', field: 'uses', value: 'target pool/us-central1/web' });
   await session.search({ kind: 'target pool', field: 'uses', value: 'target pool/us-central1/web' });
