@@ -59,16 +59,34 @@ export interface Install extends Place {
 export const deploymentPath = ({ namespace, name }: Place): string =>
   `/apis/apps/v1/namespaces/${namespace}/deployments/${name}`;
 
-export async function findInstall(
+interface Wanted {
+  name: string;
+  namespace?: string;
+}
+
+/** Looks in every namespace if it must, where anyone can make a Deployment of that name. */
+export const findInstall = (api: KubeApi, wanted: Wanted): Promise<Install> =>
+  locate(api, wanted, () => namespaceOfDeployment(api, wanted.name));
+
+/**
+ * For whoever acts on the Deployment's settings. Its namespace is the one given, the one that a cluster-wide
+ * object names, or kube-system: a tenant can write to none of those.
+ */
+export const findTrustedInstall = (api: KubeApi, wanted: Wanted): Promise<Install> =>
+  locate(api, wanted, () => Promise.resolve(undefined));
+
+async function locate(
   api: KubeApi,
-  { name, namespace: given }: { name: string; namespace?: string },
+  { name, namespace: given }: Wanted,
+  search: () => Promise<string | undefined>,
 ): Promise<Install> {
   const configurations = await readConfigurations(api, name);
   const served = configurations.flatMap(({ webhooks }) => webhooks)[0]?.clientConfig.service?.namespace;
   if (given !== undefined && served !== undefined && given !== served) {
     throw new SetupError(`${name} is installed in namespace ${served}, not ${given}; pass -n ${served}`);
   }
-  const namespace = given ?? served ?? (await namespaceOfDeployment(api, name)) ?? 'kube-system';
+  const namespace =
+    given ?? served ?? (await namespaceOfBinding(api, name)) ?? (await search()) ?? 'kube-system';
   const deployment = DeploymentSchema.optional().parse(
     await attempt("read Mooring's Deployment", api.get(deploymentPath({ namespace, name }))),
   );
@@ -91,6 +109,21 @@ async function readConfigurations(api: KubeApi, name: string): Promise<WebhookCo
     if (stored) configurations.push({ ...stored, resource, path });
   }
   return configurations;
+}
+
+const BindingSchema = z.object({
+  metadata: z.object({ labels: z.record(z.string(), z.string()).default({}) }),
+  subjects: z.array(z.object({ namespace: z.string().optional() })).default([]),
+});
+
+/** Where the chart's ServiceAccount is. An install with no webhook has no other cluster-wide sign of it. */
+async function namespaceOfBinding(api: KubeApi, name: string): Promise<string | undefined> {
+  const path = `/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/${name}`;
+  const reading = api.get(path).catch((error: unknown) => {
+    if (!isRefusal(error, 403)) throw error;
+  });
+  const binding = BindingSchema.optional().parse(await attempt(`read clusterrolebindings/${name}`, reading));
+  return binding?.metadata.labels[NAME_LABEL] === 'mooring' ? binding.subjects[0]?.namespace : undefined;
 }
 
 async function namespaceOfDeployment(api: KubeApi, name: string): Promise<string | undefined> {

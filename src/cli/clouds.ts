@@ -103,11 +103,12 @@ export function requireClusterName(flags: CloudFlags): void {
   }
 }
 
-type Tools = Pick<ConnectOptions, 'clock' | 'log' | 'writeGate' | 'readsOnce'>;
+type Tools = Pick<ConnectOptions, 'clock' | 'log' | 'writeGate' | 'readsOnce'> &
+  Partial<Pick<ConnectOptions, 'env'>>;
 
 export const connectOptions = (flags: CloudFlags, tools: Tools): ConnectOptions => ({
   ...tools,
-  env: process.env,
+  env: tools.env ?? process.env,
   requestsPerSecond: flags.cloudQps,
   timeout: flags.cloudTimeout,
 });

@@ -25,3 +25,16 @@ export function installedFlags({ spec }: Deployment): ServeFlags {
     throw new SetupError(`the Deployment's flags are invalid: ${messageOf(error).replace(/^error: /, '')}`);
   }
 }
+
+/**
+ * The variables that go with the install's credentials. A person's own would redirect or complete those,
+ * so only their way out of this machine is kept.
+ */
+export function installedEnvironment({ spec }: Deployment, own: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const isProxy = (name: string): boolean => /_proxy$/i.test(name);
+  const inPod = spec.template.spec.containers.find(({ args }) => args.includes('serve'))?.env ?? [];
+  return Object.fromEntries([
+    ...inPod.filter(({ name }) => !isProxy(name)).map(({ name, value }) => [name, value] as const),
+    ...Object.entries(own).filter(([name]) => isProxy(name)),
+  ]);
+}

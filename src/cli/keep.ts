@@ -8,12 +8,12 @@ import { KEEP_TAG } from '../ownership/tags.js';
 import { systemClock as clock } from '../support/clock.js';
 import { listed } from '../support/text.js';
 import { unique } from '../support/values.js';
-import { clusterFlags, newCommand, outputFlag, withCluster, yesFlag, type ClusterFlags } from './command.js';
+import { clusterFlags, newCommand, outputFlag, withCluster, yesFlag } from './command.js';
 import { each, ipAddress } from '../support/flags.js';
-import { cloudFlags, openCloud, type CloudFlags } from './clouds.js';
+import { settingsFlags, settingsOf, type Settings, type SettingsFlags } from './settings.js';
 import { confirm, narrated, print, troubleLog } from './terminal.js';
 
-interface Flags extends ClusterFlags, CloudFlags {
+interface Flags extends SettingsFlags {
   undo?: boolean;
   output?: 'json';
   yes?: boolean;
@@ -25,17 +25,20 @@ export const keepCommand = (): Command =>
     options: [
       new Option('--undo', 'take the tag off again'),
       yesFlag(),
-      ...cloudFlags(),
+      ...settingsFlags(),
       ...clusterFlags('where to look for a Service that uses it (default: everywhere)'),
       outputFlag(),
     ],
     examples: ['203.0.113.7 --cloud-config cloud.conf', '203.0.113.7 --cloud-config cloud.conf --undo'],
   })
     .argument('<address...>', 'a public IP address of the project', each(ipAddress))
-    .action((addresses: string[], flags: Flags) => narrated(flags, () => run(addresses, flags)));
+    .action((addresses: string[], flags: Flags, command: Command) =>
+      narrated(flags, async () => run(addresses, await settingsOf(command, { needsOnlyCredentials: true }))),
+    );
 
-async function run(addresses: string[], flags: Flags): Promise<object> {
-  const access = await openCloud(flags, { clock, log: troubleLog, writeGate: () => undefined });
+async function run(addresses: string[], settings: Settings<Flags>): Promise<object> {
+  const { flags } = settings;
+  const access = await settings.openCloud({ clock, log: troubleLog, writeGate: () => undefined });
   try {
     const found = await Promise.all(unique(addresses).map((address) => findAddress(access, address)));
     await (flags.undo ? undo(found, flags) : keep(found, access, flags));

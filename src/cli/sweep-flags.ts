@@ -1,9 +1,9 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { clusterFlags, outputFlag, yesFlag, type ClusterFlags } from './command.js';
+import { clusterFlags, outputFlag, yesFlag } from './command.js';
 import { duration, flag, integer, text } from '../support/flags.js';
-import { cloudFlags, type CloudFlags } from './clouds.js';
+import { settingsFlags, type SettingsFlags } from './settings.js';
 
-export interface SweepFlags extends ClusterFlags, CloudFlags {
+export interface SweepFlags extends SettingsFlags {
   delete?: boolean;
   includeUntagged?: boolean;
   minAge: number;
@@ -41,7 +41,7 @@ export const sweepFlags = (): Option[] => [
   ...clusterFlags('has no effect: every namespace is read').map((option) =>
     option.hideHelp(option.short === '-n'),
   ),
-  ...cloudFlags(),
+  ...settingsFlags(),
   ...deletionFlags(),
   flag('--plan <file>', 'a reviewed -o json report; only its orphans are deleted', text),
   new Option('--list-clusters', 'list the cluster IDs whose tags are in the project'),

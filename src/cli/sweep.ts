@@ -9,7 +9,8 @@ import { deletable, remainingOrphans, type Report } from '../sweep/report.js';
 import type { ScanOptions } from '../sweep/scan.js';
 import { Sweep } from '../sweep/sweep.js';
 import { newCommand, withCluster } from './command.js';
-import { openCloud, requireClusterName } from './clouds.js';
+import { requireClusterName } from './clouds.js';
+import { ownSettings, settingsOf } from './settings.js';
 import { clearProgress, showProgress } from './progress.js';
 import { adoptFrom, listClusters } from './sweep-clusters.js';
 import { sweepFlags, type SweepFlags } from './sweep-flags.js';
@@ -27,6 +28,7 @@ export const sweepCommand = (): Command =>
     description: 'find leaked cloud resources, explain them, and delete them on request',
     options: sweepFlags(),
     examples: [
+      '',
       '--cluster-name prod --cloud-config cloud.conf',
       '--cluster-name prod -o json > plan.json',
       '--cluster-name prod --delete --include-untagged --plan plan.json',
@@ -39,8 +41,13 @@ export const sweepCommand = (): Command =>
     )
     .action(run);
 
-async function run(flags: SweepFlags): Promise<void> {
-  requireOneJob(flags);
+async function run(given: SweepFlags, command: Command): Promise<void> {
+  requireOneJob(given);
+  // An install that answers is a live cluster's: its name and its project say nothing about one that is gone.
+  const settings = given.clusterGone
+    ? ownSettings(given)
+    : await settingsOf<SweepFlags>(command, { needsOnlyCredentials: given.listClusters });
+  const { flags } = settings;
   const { clusterId: goneId, adopt: oldId } = flags;
   if (!flags.listClusters && goneId === undefined) requireClusterName(flags);
   if (flags.delete && flags.namespace !== undefined)
@@ -48,7 +55,7 @@ async function run(flags: SweepFlags): Promise<void> {
   const plan = flags.plan === undefined ? undefined : await readPlan(flags.plan);
   const mayWrite = flags.delete === true || oldId !== undefined;
   const writeGate = (): string | undefined => (mayWrite ? undefined : 'this sweep only reports');
-  const access = await openCloud(flags, { clock, log, writeGate });
+  const access = await settings.openCloud({ clock, log, writeGate });
   const base = { ...access, clock, maxReadAge: flags.maxReadAge, onProgress: showProgress };
 
   try {
@@ -78,6 +85,9 @@ function requireOneJob(flags: SweepFlags): void {
     throw new SetupError(
       '--cluster-id needs --cluster-gone; sweep a cluster that exists through its kubeconfig',
     );
+  }
+  if (flags.clusterGone && flags.install) {
+    throw new SetupError("--cluster-gone takes nothing from a live cluster's install; drop --install");
   }
   const sweeping = { '--delete': flags.delete, '--plan': flags.plan, '--cluster-gone': flags.clusterGone };
   const jobs = [

@@ -38,6 +38,10 @@ export interface LiveClusterName {
 export interface CloudDoctor<Flags> {
   /** The flag by which a person passes a copy of the credential. */
   credentialFlag: string;
+  /** Every flag that says whose credentials to use. */
+  credentialFlags: readonly string[];
+  /** Whether this machine has credentials that no flag names. */
+  findsCredential(env: Environment): boolean;
   credentialFile(flags: Flags): string | undefined;
   namesCredential(flags: Flags): boolean;
   /** The flags that name files, with each path changed. */

@@ -1,7 +1,7 @@
 /** Runs every check. The cluster comes first, because the install says how to reach the cloud. */
 import { findInstall, type Deployment } from '../admin/install.js';
+import { readMountedSecret, withFilesOf, type MountedSecret } from '../admin/mounted-secret.js';
 import { listRecords, type Records } from '../admin/records.js';
-import { readSecret, secretAt } from '../admin/secrets.js';
 import { listServices } from '../admin/services.js';
 import type { CloudDoctor, CloudProvider, ConnectOptions } from '../clouds/provider.js';
 import { serviceConventions, type CloudAccess } from '../conventions/convention.js';
@@ -15,7 +15,6 @@ import { messageOf } from '../support/errors.js';
 import { checkCloud } from './cloud.js';
 import { checkCluster } from './cluster.js';
 import { checkInstall, checkNoInstall, type InstallSettings } from './install.js';
-import { withFilesOf, type MountedSecret } from './mounted-secret.js';
 import { checkNodes } from './nodes.js';
 import { checkProofs } from './proofs.js';
 import { checkOwnRights } from './rbac.js';
@@ -111,15 +110,13 @@ async function examineInstall<Flags>(
   });
 
   const local = { ...settings, ...doctor.movePaths(settings, () => undefined), ...doctor.outsideThePod };
-  const mount = secretAt(deployment, doctor.credentialFile(settings) ?? '');
   const hasOwn = options.providerOf({ ...settings, ...options.given }).doctor.namesCredential(options.flags);
-  if (hasOwn || !mount) return { checks, installed: local };
-  const origin = `Secret ${install.namespace}/${mount.name}`;
+  if (hasOwn) return { checks, installed: local };
   try {
-    const files = await readSecret(api, install.namespace, mount.name);
-    return { checks, installed: settings, secret: { origin, mountPath: mount.mountPath, files } };
+    const secret = await readMountedSecret(api, deployment, doctor.credentialFile(settings));
+    return { checks, installed: secret ? settings : local, secret };
   } catch (error) {
-    const message = `${origin} cannot be read, so your own are checked instead: ${messageOf(error)}`;
+    const message = `your own are checked instead, since ${messageOf(error)}`;
     const fix = `run doctor as a cluster administrator, or pass a copy as ${doctor.credentialFlag}`;
     return { checks: [...checks, warning('credentials', message, fix)], installed: local };
   }

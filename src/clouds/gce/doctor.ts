@@ -18,6 +18,8 @@ const NO_CREDENTIAL = warning(
 
 export const gceDoctor: CloudDoctor<GceFlags> = {
   credentialFlag: '--gce-key-file',
+  credentialFlags: ['--gce-key-file', '--gce-token-file', '--gce-workload-identity'],
+  findsCredential: (env) => Boolean(env.GOOGLE_APPLICATION_CREDENTIALS),
   credentialFile: ({ gceKeyFile, gceTokenFile }) => gceKeyFile ?? gceTokenFile,
   namesCredential,
   movePaths: ({ gceConfig, gceKeyFile, gceTokenFile }, move) => ({

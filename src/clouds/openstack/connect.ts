@@ -24,7 +24,7 @@ function assemble(options: OpenStackOptions): Cloud {
 
   return {
     connect() {
-      if (config.refresh()) {
+      if (!options.readsOnce && config.refresh()) {
         transport.useTls(config.current.tls);
         logins = new Logins(config.current, dependencies);
       }

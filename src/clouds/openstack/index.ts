@@ -1,5 +1,6 @@
 import { flag, text } from '../../support/flags.js';
 import type { CloudProvider } from '../provider.js';
+import { findCloudsYaml } from './config/clouds-yaml.js';
 import type { ConfigLocation } from './config/load.js';
 import { openOpenStack } from './connect.js';
 import { openStackChecks } from './doctor.js';
@@ -30,6 +31,8 @@ export const openStack: CloudProvider<OpenStackFlags> = {
   connect: (flags, options) => openOpenStack({ ...options, ...locationOf(flags) }),
   doctor: {
     credentialFlag: '--cloud-config',
+    credentialFlags: ['--cloud-config', '--cloud'],
+    findsCredential: (env) => Boolean(env.OS_AUTH_URL || env.OS_CLOUD || findCloudsYaml(env)),
     credentialFile: ({ cloudConfig }) => cloudConfig,
     namesCredential: ({ cloudConfig }) => cloudConfig !== undefined,
     movePaths: ({ cloudConfig }, move) => ({ cloudConfig: cloudConfig && move(cloudConfig) }),
