@@ -1,3 +1,5 @@
+import type { ServiceConvention } from '../conventions/convention.js';
+import { annotateCommand } from '../record/fates.js';
 import { isHeld, otherFinalizers, wantsLoadBalancer, type Service } from '../kube/service.js';
 import { CREATED_BY, FINALIZER, FIP_TAG, OWNER_CLUSTER, SKIP_WAIT, STAMPS } from '../support/names.js';
 import { covers } from '../kube/policy.js';
@@ -23,7 +25,10 @@ export function mutate(request: Request, context: AdmissionContext): Answer {
   const convention = context.conventions.find((each) => each.handles(service));
   const isManaged = convention !== undefined && service.isLoadBalancer && covers(context, service);
 
-  const warnings = isManaged && request.subResource !== 'status' ? convention.warnings(service) : [];
+  const warnings =
+    isManaged && request.subResource !== 'status'
+      ? [...convention.warnings(service), ...pinWarnings(service, before, convention)]
+      : [];
   if (context.mode === 'audit') return { warnings };
 
   const stamps = stampsFor(service, before, isManaged, request.userInfo.username, context);
@@ -33,6 +38,19 @@ export function mutate(request: Request, context: AdmissionContext): Answer {
     warnings.push(`${SKIP_WAIT} was dropped: it applies only to a Service that is already being deleted`);
   }
   return { patch: [...annotationPatch(service, stamps), ...finalizerPatch(service, stamps)], warnings };
+}
+
+/** People pin the address that they were given in order to keep it. The guard says the same once it has looked. */
+function pinWarnings(service: Service, before: Service | undefined, convention: ServiceConvention): string[] {
+  const { keepAnnotation } = convention;
+  const { pinnedAddresses, keepAddress } = convention.wishes(service);
+  if (!before || !keepAnnotation || keepAddress || convention.wishes(before).pinnedAddresses.length > 0)
+    return [];
+  if (!pinnedAddresses.some((address) => before.addresses.includes(address))) return [];
+  return [
+    'Mooring: a pin does not keep an address: the cloud controller still releases one that it made, with the Service.',
+    `Mooring: to keep it: ${annotateCommand(service, keepAnnotation)}`,
+  ];
 }
 
 function stampsFor(

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { ServiceConvention } from '../conventions/convention.js';
 import { ServiceSchema } from '../kube/service.js';
+import type { LoadBalancerRecord } from '../record/record.js';
 import { FIELD_MANAGER } from '../support/names.js';
 import type { Policy } from '../kube/policy.js';
 
@@ -43,6 +44,8 @@ export interface AdmissionContext extends Policy {
   /** The user that Mooring itself runs as. */
   username: string;
   newServiceTag(): string;
+  /** Undefined if it cannot be had at once: a deletion never waits or fails for the sake of a warning. */
+  readRecord(uid: string): Promise<LoadBalancerRecord | undefined>;
   conventions: readonly ServiceConvention[];
 }
 

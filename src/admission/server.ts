@@ -1,6 +1,7 @@
 import { createServer, type Server } from 'node:https';
 import express, { type ErrorRequestHandler, type RequestHandler, type Response } from 'express';
 import { z } from 'zod';
+import { wantsLoadBalancer } from '../kube/service.js';
 import { messageOf } from '../support/errors.js';
 import { oneLine } from '../support/text.js';
 import type { Logger } from '../telemetry/log.js';
@@ -17,6 +18,15 @@ const KEEP_ALIVE = 120_000;
 
 const HttpErrorSchema = z.object({ status: z.number().min(400).max(499) });
 
+async function validateWithRecord(request: Request, context: AdmissionContext): Promise<Answer> {
+  const isFirstDelete = request.operation === 'DELETE' && wantsLoadBalancer(request.oldObject);
+  return validate(
+    request,
+    context,
+    isFirstDelete ? await context.readRecord(request.oldObject.uid) : undefined,
+  );
+}
+
 export function createAdmissionServer(
   context: AdmissionContext,
   certificate: { cert: string; key: string },
@@ -31,8 +41,8 @@ export function createAdmissionServer(
   };
 
   const serve =
-    (decide: (request: Request, context: AdmissionContext) => Answer): RequestHandler =>
-    ({ body }, response) => {
+    (decide: (request: Request, context: AdmissionContext) => Answer | Promise<Answer>): RequestHandler =>
+    async ({ body }, response) => {
       if (body === undefined) {
         reject(response, 415, 'send an AdmissionReview as application/json');
         return;
@@ -46,7 +56,7 @@ export function createAdmissionServer(
       }
       const { request } = review.data;
       response.setHeader('content-type', 'application/json');
-      const answer = decide(request, context);
+      const answer = await decide(request, context);
       response.locals.result = answer.refusal ? 'refused' : answer.patch?.length ? 'patched' : 'allowed';
       response.end(JSON.stringify(reply(request.uid, answer)));
     };
@@ -77,7 +87,7 @@ export function createAdmissionServer(
   const json = express.json({ limit: `${BODY_LIMIT_MIB}mb`, inflate: false });
   const app = express().disable('x-powered-by');
   app.post('/mutate', measure('mutate'), json, serve(mutate));
-  app.post('/validate', measure('validate'), json, serve(validate));
+  app.post('/validate', measure('validate'), json, serve(validateWithRecord));
   app.all(['/mutate', '/validate'], (_request, response) =>
     reject(response.set('allow', 'POST'), 405, 'use POST'),
   );

@@ -2,13 +2,21 @@ import { isHeld, skipWaitReason, type Service } from '../kube/service.js';
 import { FINALIZER, SKIP_WAIT } from '../support/names.js';
 import { skipWaitCommand } from '../kube/policy.js';
 import { oneLine } from '../support/text.js';
+import type { LoadBalancerRecord } from '../record/record.js';
+import { addressWarnings } from './deletion.js';
 import { isFromMooring, type AdmissionContext, type Answer, type Request } from './review.js';
 
 /** The API server may cut a longer warning, and kubectl drops one that holds a newline. */
 export const LONGEST_WARNING = 256;
 
-/** Says what a deletion will wait for, and refuses to let the wait be cut short unrecorded. */
-export function validate(request: Request, context: AdmissionContext): Answer {
+/** Says what a deletion will wait for and cost, and refuses to let the wait be cut short unrecorded. */
+export function validate(request: Request, context: AdmissionContext, record?: LoadBalancerRecord): Answer {
+  const answer = aboutHold(request, context);
+  const losses = request.operation === 'DELETE' ? addressWarnings(request.oldObject, record, context) : [];
+  return losses.length > 0 ? { warnings: [...(answer.warnings ?? []), ...losses] } : answer;
+}
+
+function aboutHold(request: Request, context: AdmissionContext): Answer {
   if (request.operation === 'CREATE' || context.mode === 'audit') return {};
   const before = request.oldObject;
   if (!isHeld(before) || (before.terminating && skipWaitReason(before))) return {};

@@ -4,6 +4,8 @@ import type { ServiceConvention } from '../conventions/convention.js';
 import type { Settings } from '../guard/settings.js';
 import type { KubeApi } from '../kube/api.js';
 import { readOwnUsername } from '../kube/connect.js';
+import type { AdmissionContext } from '../admission/review.js';
+import { glanceAtRecord, recordSchema } from '../record/api.js';
 import { newServiceTag } from '../record/service-tag.js';
 import type { Clock } from '../support/clock.js';
 import type { Logger } from '../telemetry/log.js';
@@ -35,7 +37,17 @@ export async function startWebhook(
     () => [[{}, certificates.expiresAt() / 1000]],
   );
 
-  const context = { ...settings, username, newServiceTag, conventions };
+  const schema = recordSchema(
+    settings.clusterId,
+    conventions.map((convention) => convention.name),
+  );
+  const context: AdmissionContext = {
+    ...settings,
+    username,
+    newServiceTag,
+    conventions,
+    readRecord: (uid) => glanceAtRecord(api, uid, schema),
+  };
   const server = createAdmissionServer(context, certificates.current(), { log, metrics });
   certificates.onChange(() => server.setSecureContext(certificates.current()));
   await listen(server, bindAddress, webhookPort, '--webhook-port');

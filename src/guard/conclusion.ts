@@ -3,6 +3,7 @@ import { isHeld, otherFinalizers, type Service } from '../kube/service.js';
 import { sameJson, timestamp } from '../support/values.js';
 import { conditionEffects } from './condition.js';
 import { aboutRecord, letGo, type Effect } from './effects.js';
+import { planKeepAnnotation } from './keep-annotation.js';
 import { isNews, notices, withAdvice } from './notices.js';
 import {
   awaitingTags,
@@ -47,9 +48,20 @@ export function conclude(observation: Observation, attempt: Attempt): Conclusion
   );
   const lastAnnounced = isNews(observation, progress) ? timestamp(now) : before.status.announcedAt;
   const announcedAt = phase === 'Deleting' ? lastAnnounced : undefined;
+  const keeping = planKeepAnnotation(observation);
   const record = {
     ...before,
-    status: { ...observation.learned, resources, phase, since, reason, message, waitingFor, announcedAt },
+    status: {
+      ...observation.learned,
+      resources,
+      phase,
+      since,
+      reason,
+      message,
+      waitingFor,
+      announcedAt,
+      keepAnnotatedAt: keeping.tries,
+    },
   };
   const isOver = failure === undefined && attempt.steps.length === 0 && mayEnd(record, observation);
 
@@ -60,7 +72,9 @@ export function conclude(observation: Observation, attempt: Attempt): Conclusion
   const changes = service ? serviceEffects(service, progress, observation) : [];
   // After a refusal the release is tried first, or each try would report a success and then take it back.
   const isRetry = before.status.reason === RELEASE_REFUSED && changes.some(isRelease);
-  const effects = isRetry ? [...changes.filter(isRelease), ...reports] : [...reports, ...changes];
+  const effects = isRetry
+    ? [...changes.filter(isRelease), ...reports]
+    : [...reports, ...keeping.effects, ...changes];
   if (isOver) return { effects: [{ type: 'endRecord', record: before }], outcome: DONE };
   return {
     effects,

@@ -7,6 +7,7 @@ import { label, type Entry } from '../record/record.js';
 import type { Step } from './steps.js';
 import type { GuardFinding } from './judge.js';
 import type { Observation } from './observation.js';
+import { outlookOf } from './outlook.js';
 
 export function withAdvice({ phase, message }: Progress, service: Service | undefined): string {
   if (!service?.terminating) return message;
@@ -32,14 +33,18 @@ export function notices(observation: Observation, attempt: Attempt, progress: Pr
     return isSame || entry.gone || isStillBeingMade(entry, observation) ? [] : rulingNotice(entry);
   });
 
-  if (!isNews(observation, progress)) return [...rulings, ...done];
+  const warnings = outlookOf(observation).notices.filter(
+    ({ message }) => !record.status.message.includes(message),
+  );
+
+  if (!isNews(observation, progress)) return [...rulings, ...warnings, ...done];
   const { reason, isTrouble } = progress;
   const news: Notice = {
     type: isTrouble ? 'Warning' : 'Normal',
     reason,
     message: withAdvice(progress, service),
   };
-  return [...rulings, news, ...done];
+  return [...rulings, news, ...warnings, ...done];
 }
 
 /** Events expire after an hour, and a hold that `kubectl describe` does not show is a mystery. */
@@ -64,11 +69,12 @@ const isStillBeingMade = ({ reason }: Entry, { record: { spec } }: Observation):
 function rulingNotice(entry: Entry): Notice[] {
   if (entry.verdict === 'owned' || entry.verdict === 'unknown') return [];
   const isWorrying = entry.verdict === 'foreign' || entry.verdict === 'unproven' || entry.reason === 'Taken';
+  const proviso = entry.releasedByController ? ' That does not bind the cloud controller.' : '';
   return [
     {
       type: isWorrying ? 'Warning' : 'Normal',
       reason: `Resource${entry.verdict.replace(/^./, (initial) => initial.toUpperCase())}`,
-      message: `Mooring will not delete ${label(entry)}, which is ${entry.verdict}: ${entry.message}.`,
+      message: `Mooring will not delete ${label(entry)}, which is ${entry.verdict}: ${entry.message}.${proviso}`,
     },
   ];
 }

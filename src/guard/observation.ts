@@ -105,10 +105,17 @@ function entryFor(finding: GuardFinding, { spec, status }: LoadBalancerRecord, i
     parent: asProven.parent ?? (needsParent ? earlier?.parent : undefined),
     taken,
     discredited: claim.doubt?.reason === 'MarksDiscredited' ? claim.doubt.message : undefined,
-    releasedByController:
-      resource.address && verdict !== 'owned' ? controllerRelease(finding, isLeaving) : undefined,
+    releasedByController: notableRelease(finding, isLeaving),
     ...(spec.teardown && { leftTo: claim.leftTo, deletingSince: earlier?.deletingSince }),
   };
+}
+
+/** Most records need no such note, and stay readable for an older Mooring without it. */
+function notableRelease(finding: GuardFinding, isLeaving: Leaving): Entry['releasedByController'] {
+  const { resource, part, verdict } = finding;
+  const release = resource.address ? controllerRelease(finding, isLeaving) : undefined;
+  if (verdict !== 'owned') return release;
+  return part.role === 'address' && release !== 'WithService' ? 'Never' : undefined;
 }
 
 /**

@@ -7,6 +7,7 @@ import { label, unmatchedAddresses, type Status } from '../record/record.js';
 import { graceEndsAt, owned, type Step } from './steps.js';
 import type { GuardFinding } from './judge.js';
 import type { Observation } from './observation.js';
+import { outlookOf } from './outlook.js';
 import { tagWrites, unkeptAddresses, untaggable } from './tagging.js';
 
 /** How far a pass's steps got. */
@@ -59,7 +60,8 @@ function whileLive(observation: Observation): Progress {
     return { phase: 'Active', reason: 'CloudUnreadable', message, isTrouble: true };
   }
   const awaited = names ? `for ${names}` : 'until the cloud confirms that this Service owns nothing';
-  const message = `Deletion ${waits(observation)} ${awaited}.${unprotected(observation)}`;
+  const hold = `Deletion ${waits(observation)} ${awaited}.${unprotected(observation)}`;
+  const message = [hold, ...outlookOf(observation).sentences].join(' ');
   return { phase: 'Active', reason: names ? 'InUse' : 'NothingOwned', message };
 }
 

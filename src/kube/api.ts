@@ -94,9 +94,9 @@ export class KubeApi {
   }
 
   /** Undefined when the object does not exist. */
-  async get(path: string): Promise<unknown> {
+  async get(path: string, within?: number): Promise<unknown> {
     try {
-      return await this.call({ method: 'GET', path });
+      return await this.call({ method: 'GET', path }, within);
     } catch (error) {
       if (isGone(error, path)) return undefined;
       throw error;
@@ -145,14 +145,14 @@ export class KubeApi {
     this.agent.destroy();
   }
 
-  private async call(call: Call): Promise<unknown> {
+  private async call(call: Call, within = REQUEST_TIMEOUT): Promise<unknown> {
     const timeout = new AbortController();
-    const timer = setTimeout(() => timeout.abort(), REQUEST_TIMEOUT);
+    const timer = setTimeout(() => timeout.abort(), within);
     try {
       return JSON.parse(await text(await this.send({ ...call, signal: timeout.signal })));
     } catch (error) {
       if (!timeout.signal.aborted) throw error;
-      throw new Error(`the API server did not answer in ${REQUEST_TIMEOUT / 1000} s`, { cause: error });
+      throw new Error(`the API server did not answer in ${within / 1000} s`, { cause: error });
     } finally {
       clearTimeout(timer);
     }

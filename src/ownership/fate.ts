@@ -2,13 +2,14 @@
  * What becomes of an address when Services go. A verdict binds only Mooring: the cloud controller deletes by rules of
  * its own, and knows no tag or pin. Every prediction comes from here, and no deletion depends on one.
  */
+import type { Mode } from '../kube/policy.js';
 import { fullName, uidName, type Named } from '../kube/service.js';
 import type { Assessment } from './evidence.js';
 import type { Mark } from './unit.js';
 import type { Verdict } from './verdict.js';
 
 /** With `WithLastUser`, others are on the load balancer too, and the controller deletes it when the last one goes. */
-export const CONTROLLER_RELEASES = ['WithService', 'WithLastUser'] as const;
+export const CONTROLLER_RELEASES = ['WithService', 'WithLastUser', 'Never'] as const;
 export type ControllerRelease = (typeof CONTROLLER_RELEASES)[number];
 
 /** Whether a mark names one of the Services that go. */
@@ -31,7 +32,7 @@ export function leavingOf(
 export function controllerRelease(
   { part: { releasedAfter }, unit, users }: Pick<Assessment, 'part' | 'unit' | 'users'>,
   isLeaving: Leaving,
-): ControllerRelease | undefined {
+): Exclude<ControllerRelease, 'Never'> | undefined {
   if (!releasedAfter) return undefined;
   // No mark names the Services that are assigned to a pool's port.
   if (unit.madeFor === 'pool') {
@@ -46,6 +47,7 @@ export function controllerRelease(
 export interface Judged {
   verdict: Verdict;
   message: string;
+  /** If absent, the controller releases what is owned and nothing else. */
   releasedByController?: ControllerRelease;
 }
 
@@ -61,7 +63,10 @@ export interface Fate {
   why: string;
 }
 
-export function fateOf({ verdict, message, releasedByController }: Judged, wish: KeepWish): Fate {
+const ASKED = 'its Service asks to keep it';
+
+export function fateOf(judged: Judged, wish: KeepWish, mode: Mode = 'enforce'): Fate {
+  const { verdict, message, releasedByController = verdict === 'owned' ? 'WithService' : 'Never' } = judged;
   const fate = (outcome: Fate['outcome'], why: string, isOverruled = false): Fate => ({
     outcome,
     why,
@@ -69,16 +74,18 @@ export function fateOf({ verdict, message, releasedByController }: Judged, wish:
   });
   if (wish === 'Honoured') {
     const proviso = releasedByController === 'WithLastUser' ? ', as all on its load balancer must' : '';
-    return fate('stays', `its Service asks to keep it${proviso}`);
+    return fate('stays', ASKED + proviso);
   }
   const isSpared = verdict !== 'owned' || wish === 'Misspelt';
   if (releasedByController === 'WithLastUser') {
     const why = 'other Services share its load balancer, and the cloud controller releases it with the last';
     return fate('shared', why, verdict === 'kept' || verdict === 'borrowed');
   }
-  if (!isSpared) return fate('released', 'it was made for its Service');
-  // A record notes the controller's release only where Mooring spares, so an owned address is taken to have one.
-  if (releasedByController || verdict === 'owned')
+  if (releasedByController === 'WithService' && isSpared)
     return fate('released', 'the cloud controller deletes what it made, though Mooring would not', true);
-  return fate(verdict === 'unknown' ? 'unknown' : 'stays', message);
+  if (releasedByController === 'WithService' || (!isSpared && mode === 'enforce'))
+    return fate('released', 'it was made for its Service');
+  if (!isSpared)
+    return fate('stays', `the cloud controller leaves it, and in ${mode} mode a person has to delete it`);
+  return fate(verdict === 'unknown' ? 'unknown' : 'stays', verdict === 'owned' ? ASKED : message);
 }

@@ -3,7 +3,7 @@ import { isRefusal, type KubeApi } from '../kube/api.js';
 import { cannot } from '../kube/connect.js';
 import { SetupError } from '../support/errors.js';
 import { GROUP } from '../support/names.js';
-import { RecordBodySchema, type InertRecord, type LoadBalancerRecord } from './record.js';
+import { isInert, RecordBodySchema, type InertRecord, type LoadBalancerRecord } from './record.js';
 
 const API_VERSION = `${GROUP}/v1alpha1`;
 export const RECORDS = `/apis/${API_VERSION}/loadbalancerrecords`;
@@ -25,6 +25,20 @@ export function recordSchema(
       return { ...identity, inert: `convention ${convention} is not enabled` };
     return { ...identity, ...body };
   });
+}
+
+/** Well within the shortest timeout that a webhook can have. */
+const GLANCE = 500;
+
+/** For advice that must not be late. Undefined for a record that is absent, inert, or not to be had at once. */
+export async function glanceAtRecord(
+  api: KubeApi,
+  uid: string,
+  schema: ReturnType<typeof recordSchema>,
+): Promise<LoadBalancerRecord | undefined> {
+  const stored = await api.get(`${RECORDS}/${encodeURIComponent(uid)}`, GLANCE).catch(() => undefined);
+  const record = schema.safeParse(stored).data;
+  return record && isInert(record) ? undefined : record;
 }
 
 /** Creates or replaces the record, and conflicts if anyone else has written it meanwhile. */

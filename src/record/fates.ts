@@ -1,4 +1,6 @@
 /** What deleting a Service does to its addresses, as far as its record knows, and the words for that. */
+import type { Mode } from '../kube/policy.js';
+import type { Named } from '../kube/service.js';
 import { fateOf, type Fate, type KeepWish } from '../ownership/fate.js';
 import { listed } from '../support/text.js';
 import { unique } from '../support/values.js';
@@ -16,11 +18,12 @@ const SAFEST_FIRST: readonly Fate['outcome'][] = ['stays', 'shared', 'unknown', 
 export function addressFates(
   { spec, status }: Pick<LoadBalancerRecord, 'spec' | 'status'>,
   wish: KeepWish,
+  mode?: Mode,
 ): AddressFate[] {
   const fates = status.resources.flatMap((entry): AddressFate | [] => {
     const { address, kind, gone } = entry;
     if (gone || !address || !(isAddressKind(kind) || spec.addresses.includes(address))) return [];
-    return { address, entry, ...fateOf(entry, isAddressKind(kind) ? wish : 'None') };
+    return { address, entry, ...fateOf(entry, isAddressKind(kind) ? wish : 'None', mode) };
   });
   const bySafety = fates.toSorted(
     (a, b) => SAFEST_FIRST.indexOf(a.outcome) - SAFEST_FIRST.indexOf(b.outcome),
@@ -44,11 +47,27 @@ export function fateSentence({ address, outcome, why, isOverruled }: Fate & { ad
 }
 
 /** Whoever is given a released address next also gets the traffic of every name that still points at it. */
-export function dnsSentence(hostnames: readonly string[], fates: readonly AddressFate[]): string | undefined {
-  const released = fates.filter(({ outcome }) => outcome === 'released').map(({ address }) => address);
+export function dnsSentence(
+  hostnames: readonly string[],
+  fates: readonly (Fate & { address: string })[],
+): string | undefined {
+  const released = fates
+    .filter(({ outcome }) => outcome === 'released' || outcome === 'unknown')
+    .map(({ address }) => address);
   if (hostnames.length === 0 || released.length === 0) return undefined;
   return (
     `A stranger can get ${listed(released)} once it is released, ` +
-    `so first remove or repoint the DNS for ${listed(hostnames, 10)}.`
+    `so before you delete the Service, remove or repoint the DNS for ${listed(hostnames, 10)}.`
   );
 }
+
+export const annotateCommand = ({ namespace, name }: Named, annotation: string): string =>
+  `kubectl annotate --overwrite -n ${namespace} service/${name} ${annotation}=true`;
+
+/** Undefined for an address that is no resource of its own, which no annotation keeps. */
+export const keepCommand = (
+  { entry }: AddressFate,
+  service: Named,
+  annotation: string | undefined,
+): string | undefined =>
+  annotation && isAddressKind(entry.kind) ? annotateCommand(service, annotation) : undefined;

@@ -51,7 +51,7 @@ const EntrySchema = z.strictObject({
   taken: z.string().optional(),
   leftTo: z.string().optional(),
   discredited: z.string().optional(),
-  /** Set on what has an address and is not owned, if the controller deletes it all the same. */
+  /** Set on what has an address, unless the controller does as the verdict says. */
   releasedByController: z.enum(CONTROLLER_RELEASES).optional(),
 });
 
@@ -70,8 +70,8 @@ const StatusSchema = z.strictObject({
   clusterNames: Strings,
   matchedAddresses: Strings,
   sharers: Strings,
-  /** When Mooring last added the controller's keep annotation, and whether something soon took it off again. */
-  keepAnnotation: z.strictObject({ addedAt: Timestamp, reverted: z.literal(true).optional() }).optional(),
+  /** The last times that Mooring added the controller's keep annotation. */
+  keepAnnotatedAt: z.array(Timestamp).optional(),
   resources: z.array(EntrySchema),
 });
 

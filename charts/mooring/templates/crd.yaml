@@ -129,13 +129,10 @@ spec:
                   description: Other Services of this cluster that have had to do with these resources.
                   type: array
                   items: { type: string }
-                keepAnnotation:
-                  description: When Mooring last added the controller's keep annotation, and whether something soon took it off.
-                  type: object
-                  required: [addedAt]
-                  properties:
-                    addedAt: { type: string, format: date-time }
-                    reverted: { type: boolean }
+                keepAnnotatedAt:
+                  description: The last times that Mooring added the controller's keep annotation.
+                  type: array
+                  items: { type: string, format: date-time }
                 resources:
                   type: array
                   items:
@@ -177,6 +174,6 @@ spec:
                         description: Why the controller's marks on it prove nothing.
                         type: string
                       releasedByController:
-                        description: When the cloud controller deletes it, though Mooring would not.
+                        description: When the cloud controller deletes it, if that is not as the verdict says.
                         type: string
-                        enum: [WithService, WithLastUser]
+                        enum: [WithService, WithLastUser, Never]
