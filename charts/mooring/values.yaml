@@ -50,6 +50,14 @@ exclusiveSubnets: []
 # ch-k8s-lbaas: how often that controller cleans up.
 poolCleanupPeriod: 907s
 
+## What "mooring history" remembers. Each value is the "--history-" flag of the same name.
+
+history:
+  # Older entries are dropped.
+  maxAge: 90d
+  # Beyond this, the oldest are dropped. An entry takes about 600 bytes of etcd.
+  maxEntries: 10000
+
 ## Monitoring
 
 metrics:

@@ -3,6 +3,7 @@ import { certsCommand } from './certs.js';
 import { withExamples } from './command.js';
 import { doctorCommand } from './doctor.js';
 import { explainCommand } from './explain.js';
+import { historyCommand } from './history.js';
 import { keepCommand } from './keep.js';
 import { settleCommand } from './settle.js';
 import { skipWaitCommand } from './skip-wait.js';
@@ -13,6 +14,7 @@ import { uninstallCommand } from './uninstall.js';
 export const adminCommands = (): Command[] => [
   statusCommand(),
   explainCommand(),
+  historyCommand(),
   skipWaitCommand(),
   keepCommand(),
   settleCommand(),

@@ -15,6 +15,8 @@ export interface ServeFlags extends ClusterFlags, CloudFlags, Omit<Settings, 'cl
   sweepMinAge: number;
   sweepMaxDeletes: number;
   sweepDeleteTimeout: number;
+  historyMaxAge: number;
+  historyMaxEntries: number;
   leaseDuration: number;
   shutdownDelay: number;
   bindAddress: string;
@@ -54,6 +56,8 @@ export const serveFlags = (): Option[] => [
     '5m',
   ),
   ...deletionFlags('sweep-'),
+  flag('--history-max-age <duration>', 'how long the history keeps an entry', duration(1000), '90d'),
+  flag('--history-max-entries <n>', 'the most entries that the history keeps', integer(1, 100_000), '10000'),
   flag('--namespaces <list>', 'manage only these namespaces; none means all', listOf(dnsLabel), ''),
   flag('--load-balancer-classes <list>', 'also manage Services of these classes', listOf(text), ''),
   flag('--concurrency <n>', 'Services worked on at once', integer(1, 1000), '10'),

@@ -6,6 +6,8 @@ import { servesServices, serviceConventions } from '../conventions/convention.js
 import { exportGuard } from '../guard/gauges.js';
 import { Guard } from '../guard/guard.js';
 import { requireRecordApi } from '../record/api.js';
+import { Audit } from '../record/audit.js';
+import { HistoryWriter } from '../record/history-writer.js';
 import type { Settings } from '../guard/settings.js';
 import { connect, readClusterId } from '../kube/connect.js';
 import { Election } from '../kube/lease.js';
@@ -50,6 +52,19 @@ async function serve(flags: ServeFlags): Promise<void> {
   exportSweep(metrics, () => report);
   exportSweepAge(metrics, () => wholeAt, flags.sweepInterval, clock);
 
+  const history = new HistoryWriter({
+    api,
+    clock,
+    bounds: { maxAge: flags.historyMaxAge, maxEntries: flags.historyMaxEntries },
+    onFailure: (error) => {
+      metrics.historyFailures.inc();
+      log.error(
+        { error, unwritten: history.unwritten, dropped: history.dropped },
+        'cannot write the history',
+      );
+    },
+  });
+
   const writeGate = (): string | undefined => {
     if (flags.mode === 'audit') return 'audit mode writes nothing to the cloud';
     if (!election.isLeader()) return 'this replica is not the leader';
@@ -90,16 +105,22 @@ async function serve(flags: ServeFlags): Promise<void> {
     cluster: { api, id: settings.clusterId },
     clock,
     log,
+    audit: new Audit({ by: 'sweep', log, clock, history }),
     isGuardBehind: () => guard?.isBehind() ?? false,
     onReport: (latest) => {
       if (latest.complete) [report, wholeAt] = [latest, clock.monotonic()];
     },
   };
+  const audit = new Audit({ by: 'guard', log, clock, history });
   const following = liveName?.follow(signal);
   const leading = election.run(async (term) => {
     wholeAt = clock.monotonic();
-    guard = new Guard({ ...access, api, conventions, sources, settings, clock, log });
-    await Promise.all([guard.run(term), schedule.interval > 0 && sweepPeriodically(schedule, term)]);
+    guard = new Guard({ ...access, api, conventions, sources, settings, clock, log, audit });
+    await Promise.all([
+      guard.run(term),
+      history.trimPeriodically(term),
+      schedule.interval > 0 && sweepPeriodically(schedule, term),
+    ]);
     guard = report = wholeAt = undefined;
   }, signal);
   await Promise.race([once(signal, 'abort'), leading]);
@@ -108,7 +129,7 @@ async function serve(flags: ServeFlags): Promise<void> {
   if (webhook) shedConnections(webhook);
   // Closing the cloud ends any hung request, so that the Lease can be given up at once.
   await Promise.all([leading, clock.sleep(flags.shutdownDelay), access.cloud.close()]);
-  await Promise.all([webhook && close(webhook), close(health)]);
+  await Promise.all([webhook && close(webhook), close(health), history.close()]);
   api.close();
   await following;
 }

@@ -3,11 +3,13 @@ import { pino } from 'pino';
 import { readClusterId, type Connection } from '../kube/connect.js';
 import { systemClock as clock } from '../support/clock.js';
 import { SetupError } from '../support/errors.js';
+import type { Audit } from '../record/audit.js';
 import { survivingCluster } from '../sweep/gone-cluster.js';
 import { readPlan } from '../sweep/plan.js';
 import { deletable, remainingOrphans, type Report } from '../sweep/report.js';
 import type { ScanOptions } from '../sweep/scan.js';
 import { Sweep } from '../sweep/sweep.js';
+import { withAudit } from './audit.js';
 import { newCommand, withCluster } from './command.js';
 import { requireClusterName } from './clouds.js';
 import { ownSettings, settingsOf } from './settings.js';
@@ -63,12 +65,17 @@ async function run(given: SweepFlags, command: Command): Promise<void> {
       await listClusters(base, flags, clock.now());
     } else if (goneId !== undefined) {
       const cluster = await survivingCluster({ ...flags, goneId }, remark);
-      await sweep({ ...base, clusterId: goneId, cluster }, plan, flags).finally(() => cluster?.api.close());
+      await withAudit('sweep', undefined, (audit) =>
+        sweep({ ...base, clusterId: goneId, cluster, audit }, plan, flags),
+      ).finally(() => cluster?.api.close());
     } else {
       await withCluster(flags, async (connection) => {
         const clusterId = await readClusterId(connection.api);
         const options = { ...base, clusterId, cluster: { ...connection, id: clusterId } };
-        await (oldId === undefined ? sweep(options, plan, flags) : adoptFrom(oldId, options, flags));
+        if (oldId !== undefined) return adoptFrom(oldId, options, flags);
+        await withAudit('sweep', flags.delete ? connection : undefined, (audit) =>
+          sweep({ ...options, audit }, plan, flags),
+        );
       });
     }
   } finally {
@@ -100,7 +107,7 @@ function requireOneJob(flags: SweepFlags): void {
 }
 
 async function sweep(
-  options: ScanOptions & { cluster: Connection | undefined },
+  options: ScanOptions & { cluster: Connection | undefined; audit: Audit },
   plan: Report | undefined,
   flags: SweepFlags,
 ): Promise<void> {

@@ -90,6 +90,9 @@ export const describeScope = ({ project, region, api }: Scope): string =>
 /** Every failure to read or write. To the rules it means unknown, never absent. */
 export class CloudError extends Error {}
 
+/** A delete was sent and got no clear answer, so the cloud may have acted on it. */
+export class Unconfirmed extends CloudError {}
+
 /** Reads give a whole and certain answer or throw a CloudError. */
 export interface CloudReader {
   readonly scope: Scope;
@@ -104,11 +107,13 @@ export interface CloudReader {
 }
 
 export type Deletion =
-  /** Accepted or already gone. Only a later read proves which. */
-  | { outcome: 'requested' }
+  /** Accepted, unless it `wasGone` already. Only a later read proves that it is absent. */
+  | { outcome: 'requested'; wasGone?: true }
   /** Refused for now, or only part done: the resource is busy, in use, or changed since it was read,
    * or only a part of it was `removed`. */
   | { outcome: 'later'; why: string; removed?: { kind: string; id: string } };
+
+export const ALREADY_GONE: Deletion = { outcome: 'requested', wasGone: true };
 
 export interface Quota {
   kind: string;

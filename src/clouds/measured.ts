@@ -27,7 +27,7 @@ export function measured(cloud: Cloud, { cloudCalls, deletions }: Metrics): Clou
     removeTag: (resource, tag) => count('untag', session.removeTag(resource, tag)),
     async delete(resource, isStillJustified) {
       const deletion = await count('delete', session.delete(resource, isStillJustified));
-      if (deletion.outcome === 'requested') deletions.inc({ kind: resource.kind });
+      if (deletion.outcome === 'requested' && !deletion.wasGone) deletions.inc({ kind: resource.kind });
       return deletion;
     },
   });

@@ -1,6 +1,6 @@
 import type { Dispatcher } from 'undici';
 import type { Clock } from '../support/clock.js';
-import { CloudError, type Deletion, type WriteGate } from './cloud.js';
+import { CloudError, Unconfirmed, type Deletion, type WriteGate } from './cloud.js';
 import { describeNetworkFailure } from './network-failure.js';
 import type { ProxyChoice } from './proxy.js';
 import { RateLimit } from './rate-limit.js';
@@ -42,6 +42,10 @@ export interface Reply {
 
 export const failed = (request: Pick<Request, 'failure'>, cause: string): CloudError =>
   new CloudError(`${request.failure}: ${cause}`);
+
+/** A gateway that lost its server's answer to a delete does not know what the server did. */
+export const deleteFailed = ({ status }: Reply, error: CloudError): CloudError =>
+  status === 502 || status === 504 ? new Unconfirmed(error.message) : error;
 
 const WITHDRAWN = 'the reason to delete it has to be checked again';
 class Withdrawn extends CloudError {}
@@ -86,13 +90,15 @@ export class Transport {
       throw failed(request, `no answer in ${timeout / 1000} s`);
     });
     const start = clock.monotonic();
+    const progress = { isSent: false };
     try {
-      const reply = await Promise.race([this.exchange(request, done.signal), deadline]);
+      const reply = await Promise.race([this.exchange(request, done.signal, progress), deadline]);
       this.obeyRetryAfter(reply);
       this.readDate(request, reply, clock.monotonic() - start);
       return reply;
     } catch (error) {
-      throw error instanceof CloudError ? error : failed(request, describeNetworkFailure(error));
+      const failure = error instanceof CloudError ? error : failed(request, describeNetworkFailure(error));
+      throw progress.isSent && request.method === 'DELETE' ? new Unconfirmed(failure.message) : failure;
     } finally {
       done.abort();
     }
@@ -112,7 +118,7 @@ export class Transport {
     await this.routes.destroy();
   }
 
-  private exchange(request: Request, abandoned: AbortSignal): Promise<Reply> {
+  private exchange(request: Request, abandoned: AbortSignal, progress: { isSent: boolean }): Promise<Reply> {
     const url = new URL(request.url);
     return new Promise((resolve, reject) => {
       const chunks: Buffer[] = [];
@@ -122,6 +128,7 @@ export class Transport {
         onRequestStart: (controller) => {
           const refusal = abandoned.aborted ? failed(request, 'abandoned') : this.refusalOf(request);
           if (refusal !== undefined) controller.abort(refusal);
+          else progress.isSent = true;
           abandoned.addEventListener('abort', () => controller.abort(failed(request, 'abandoned')));
         },
         onResponseStart: (_, status, headers) => (head = { status, headers }),

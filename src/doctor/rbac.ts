@@ -36,6 +36,7 @@ function rightsFor(role: GuardRole): Right[] {
     ...to('watch', { group: '', resource: 'nodes' }),
     ...to('create', { group: '', resource: 'events' }),
     ...to('get list watch create patch delete', { group: GROUP, resource: 'loadbalancerrecords' }),
+    ...to('list create update delete', { group: GROUP, resource: 'historypages' }),
     ...to('get create update', { group: 'coordination.k8s.io', resource: 'leases', namespace, name }),
     ...cloudRights,
     ...(servesWebhook ? webhooks.flatMap((webhook) => to('get watch patch', webhook)) : []),

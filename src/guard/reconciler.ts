@@ -8,12 +8,13 @@ import type { Clock } from '../support/clock.js';
 import { messageOf } from '../support/errors.js';
 import { oneLine } from '../support/text.js';
 import { sameJson } from '../support/values.js';
-import { auditDeletion } from '../clouds/audit.js';
+import type { Audit } from '../record/audit.js';
 import type { Logger } from '../telemetry/log.js';
 import { ReleaseRefused, type Cluster } from './cluster.js';
 import { conclude } from './conclusion.js';
+import { departures, leftInPlace } from './departures.js';
 import { gather, unreadable, type CloudRead, type Target } from './gather.js';
-import { RELEASE_REFUSED, type Attempt } from './progress.js';
+import { progressOf, RELEASE_REFUSED, type Attempt } from './progress.js';
 import type { LoadBalancerRecord } from '../record/record.js';
 import { planRegistration, type RegistrationPlan } from './registration.js';
 import type { Settings } from './settings.js';
@@ -35,6 +36,7 @@ export interface Dependencies extends CloudAccess {
   settings: Settings;
   clock: Clock;
   log: Logger;
+  audit: Audit;
 }
 
 interface ReconcilerOptions extends Dependencies {
@@ -108,10 +110,19 @@ export class Reconciler {
     const isTooSlow = callsForDelete(judged) && !this.isRecent(read);
     const { attempt, saved } = await this.take(isTooSlow ? [] : nextSteps(judged), read, record);
     if (this.options.isOver()) return DONE;
+    this.noteInHistory(judged, attempt);
     return this.report(
       { ...judged, record: { ...record, resourceVersion: saved.resourceVersion } },
       { ...attempt, isTooSlow },
     );
+  }
+
+  private noteInHistory(judged: Observation, attempt: Attempt): void {
+    const { audit } = this.options;
+    for (const entry of departures(judged, (resource) => audit.hasDeleted(resource))) {
+      if (!audit.confirmGone(entry)) audit.note(entry);
+    }
+    for (const entry of leftInPlace(judged, progressOf(judged, attempt))) audit.note(entry);
   }
 
   private async report(judged: Observation, attempt: Attempt): Promise<Outcome> {
@@ -225,15 +236,8 @@ export class Reconciler {
         await session[step.type](step.resource, step.tag);
         return undefined;
       }
-      const { resource, reason, evidence, proof } = step.finding;
-      const deletion = await session.delete(resource, isStillJustified);
-      auditDeletion(this.options.log, resource, deletion, {
-        by: 'guard',
-        service: fullName(spec.service),
-        uid,
-        reason,
-        evidence: { ...evidence, recorded: proof },
-      });
+      const doomed = { ...step.finding, owner: fullName(spec.service), serviceUID: uid };
+      const deletion = await this.options.audit.delete(session, doomed, isStillJustified);
       return deletion.outcome === 'later' ? { why: oneLine(deletion.why, 300), isFailure: false } : undefined;
     } catch (error) {
       return { why: oneLine(messageOf(error), 300), isFailure: true };

@@ -1,7 +1,7 @@
-const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-const TERM = /(\d+(?:\.\d+)?)(ms|s|m|h)/g;
+const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const TERM = /(\d+(?:\.\d+)?)(ms|s|m|h|d)/g;
 
-/** Reads `90s`, `2m` or `1h30m`. A bare number other than 0 is refused, because its unit would be a guess. */
+/** Reads `90s`, `2m`, `1h30m` or `90d`. A bare number other than 0 is refused, because its unit would be a guess. */
 export function parseDuration(text: string): number | undefined {
   const compact = text.trim().toLowerCase();
   if (compact === '0') return 0;

@@ -1,10 +1,10 @@
-import { countsAgainst } from '../clouds/cloud.js';
+import { countsAgainst, Unconfirmed } from '../clouds/cloud.js';
 import { identity } from '../clouds/follow.js';
 import { formatDuration } from '../support/duration.js';
 import { messageOf } from '../support/errors.js';
 import { oneLine } from '../support/text.js';
 import { timestamp } from '../support/values.js';
-import { auditDeletion } from '../clouds/audit.js';
+import type { Audit } from '../record/audit.js';
 import type { Logger } from '../telemetry/log.js';
 import { CHANGED, hasUnlistedParts, notCoveredBy } from './coverage.js';
 import { describe } from './describe.js';
@@ -21,6 +21,7 @@ export interface SweepOptions extends ScanOptions, Limits {
   /** The last report, which says since when each orphan has been one. */
   previous?: Report;
   log: Logger;
+  audit: Audit;
   signal?: AbortSignal;
 }
 
@@ -115,7 +116,7 @@ export class Sweep {
   }
 
   private async remove(item: Item): Promise<Removal> {
-    const { clock, log, signal, deleteTimeout } = this.options;
+    const { clock, audit, signal, deleteTimeout } = this.options;
     const { kind, id } = item.examined.resource;
     const deadline = clock.monotonic() + deleteTimeout;
     let stage: 'untouched' | 'begun' | 'requested' = 'untouched';
@@ -124,22 +125,28 @@ export class Sweep {
     for (let pause = POLL.first; ; pause = Math.min(pause * 1.5, POLL.longest)) {
       if (stage !== 'requested') {
         const again = await this.scan.reexamine(item.examined, this.firstOrphans);
+        if (again.isGone) audit.confirmGone({ kind, id });
         const fresh = this.stillOrphan(item, again, stage === 'begun');
         if ('outcome' in fresh) return fresh;
         try {
-          const deletion = await again.session.delete(fresh.resource, again.isRecent);
+          const deletion = await audit.delete(again.session, fresh, again.isRecent);
           if (deletion.outcome === 'requested' || deletion.removed) this.accepted.add(item);
           stage = deletion.outcome === 'later' ? 'begun' : 'requested';
           delay = deletion.outcome === 'later' ? deletion.why : 'the cloud accepted the request';
-          const { resource, owner, reason, evidence } = fresh;
-          auditDeletion(log, resource, deletion, { by: 'sweep', owner, reason, evidence });
         } catch (error) {
+          // The cloud may have acted, and then the deletion needs its audit line.
+          const isGone =
+            error instanceof Unconfirmed && !(await again.session.get(kind, id).catch(() => true));
+          if (isGone) audit.confirmGone({ kind, id });
           return { outcome: 'failed', message: messageOf(error) };
         }
       }
       if (stage === 'requested') {
         const left = await (await this.scan.connect()).get(kind, id);
-        if (!left) return { outcome: 'deleted', message: 'it is gone' };
+        if (!left) {
+          const message = audit.confirmGone({ kind, id }) ? 'it is gone' : 'it was already gone';
+          return { outcome: 'deleted', message };
+        }
         if (left.failed) delay = `the cloud accepted the request, and it is now ${left.failed}`;
       }
       if (signal?.aborted) return { outcome: 'failed', message: `the sweep was stopped; ${delay}` };

@@ -32,6 +32,12 @@ export class Metrics {
     ['kind'],
   );
 
+  readonly historyFailures = this.counter(
+    'mooring_history_write_failures_total',
+    'Failed tries to write the history. The entries wait in memory, and no deletion waits for them.',
+    [],
+  );
+
   constructor() {
     collectDefaultMetrics({ register: this.registry });
   }

@@ -174,7 +174,7 @@ describe('deleting', () => {
     const fresh = await read(session, FLOATING_IP, id);
     expect(await session.delete(fresh)).toEqual(REQUESTED);
     expect(await user.floatingIps.find(id)).toBeUndefined();
-    expect(await session.delete(fresh)).toEqual(REQUESTED);
+    expect(await session.delete(fresh)).toEqual({ ...REQUESTED, wasGone: true });
   });
 
   test('a floating IP waits for its port forwarding', async () => {

@@ -42,6 +42,8 @@
   "sweep-min-age" .Values.sweep.minAge
   "sweep-max-deletes" (.Values.sweep.maxDeletes | int | toString)
   "sweep-delete-timeout" .Values.sweep.deleteTimeout
+  "history-max-age" (.Values.history).maxAge
+  "history-max-entries" (.Values.history).maxEntries
   "exclusive-subnets" (join "," .Values.exclusiveSubnets)
   "pool-cleanup-period" .Values.poolCleanupPeriod
   "concurrency" .Values.concurrency

@@ -27,6 +27,9 @@ rules:
   - apiGroups: [mooring.internal]
     resources: [loadbalancerrecords]
     verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [mooring.internal]
+    resources: [historypages]
+    verbs: [list, create, update, delete]
   {{- if has "capo" .Values.conventions }}
   # For the sweep, to tell which of Cluster API's addresses are in use.
   - apiGroups: [infrastructure.cluster.x-k8s.io]

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { Clock } from '../../support/clock.js';
-import type { Deletion } from '../cloud.js';
-import type { Reply } from '../transport.js';
+import { messageOf } from '../../support/errors.js';
+import { ALREADY_GONE, Unconfirmed, type Deletion } from '../cloud.js';
+import { deleteFailed, type Reply } from '../transport.js';
 import { callFailed, unexpected, type Call, type ComputeApi } from './api.js';
 import { placePath } from './collections.js';
 import { postponement, problem } from './replies.js';
@@ -39,11 +40,14 @@ export class Operations {
 
   /** Takes the reply to a delete of the resource with this ID. */
   async begin(id: string, call: DeleteCall, reply: Reply): Promise<Deletion> {
+    if (reply.status !== 200) throw deleteFailed(reply, unexpected(call, reply));
     let operation = operationIn(reply, call);
     for (const pause of POLL_PAUSES) {
       if (operation.status === 'DONE') break;
       await this.clock.sleep(pause);
-      operation = await this.read(operation.name, call);
+      operation = await this.read(operation.name, call).catch((error: unknown) => {
+        throw new Unconfirmed(messageOf(error));
+      });
     }
     if (operation.status === 'DONE') return resultOf(operation, call);
     this.remember(id, operation);
@@ -86,7 +90,8 @@ function operationIn(reply: Reply, call: Call): Operation {
 /** `DONE` says only that the operation is over. */
 function resultOf({ error, httpErrorStatusCode = 200 }: Operation, call: Call): Deletion {
   const hasSucceeded = !error && httpErrorStatusCode < 400;
-  if (hasSucceeded || httpErrorStatusCode === 404) return { outcome: 'requested' };
+  if (hasSucceeded) return { outcome: 'requested' };
+  if (httpErrorStatusCode === 404) return ALREADY_GONE;
   const errors = error?.errors ?? [];
   const later = postponement(errors.map(({ code, message }) => problem(code, message)));
   if (later) return later;

@@ -1,6 +1,7 @@
 import { oneLine } from '../../support/text.js';
 import type { Logger } from '../../telemetry/log.js';
 import {
+  ALREADY_GONE,
   CloudError,
   searchValues,
   type CloudSession,
@@ -97,7 +98,7 @@ export class GceSession implements CloudSession {
 
     // A delete goes by name and takes no precondition. This narrows the race, and is not a lock.
     const current = await this.read(location);
-    if (!current) return { outcome: 'requested' };
+    if (!current) return ALREADY_GONE;
     if (current.id !== resource.id) return { outcome: 'later', why: 'it was replaced after it was read' };
 
     return unlessWithdrawn(this.sendDelete(resource.id, { ...call, isStillJustified }));
@@ -113,7 +114,7 @@ export class GceSession implements CloudSession {
 
   private async sendDelete(id: string, call: DeleteCall): Promise<Deletion> {
     const reply = await this.api.send(call);
-    if (isOwnNotFound(reply, call.path)) return { outcome: 'requested' };
+    if (isOwnNotFound(reply, call.path)) return ALREADY_GONE;
     return postponement(problemsOf(reply)) ?? this.operations.begin(id, call, reply);
   }
 

@@ -1,5 +1,5 @@
 /** Each call reads what is left and makes one write, so a teardown resumes from any half state. */
-import type { Deletion, Resource } from '../cloud.js';
+import { ALREADY_GONE, type Deletion, type Resource } from '../cloud.js';
 import type { Api } from './api.js';
 import { LISTENER, LOAD_BALANCER, POOL } from './kinds.js';
 import { fetchRows } from './paging.js';
@@ -17,7 +17,7 @@ export async function deleteLoadBalancer(api: Api, { id }: Resource): Promise<De
 
   // Without a cascade, the delete is refused while any child is left.
   const children = await getRow(api.send, { ...loadBalancers, schema: ChildrenRow }, id);
-  if (children === undefined) return { outcome: 'requested' };
+  if (children === undefined) return ALREADY_GONE;
   for (const listenerId of children.listeners ?? []) {
     const listener = await getRow(api.send, api.collections.of(LISTENER), listenerId);
     if (listener === undefined) continue;
@@ -57,7 +57,8 @@ async function deletePool(api: Api, pool: PoolLinksRow, why: string): Promise<De
 
 /** A part's deletion, as progress of the whole. */
 function partly(why: string, deletion: Deletion, part: { kind: string; id: string }): Deletion {
-  return { outcome: 'later', why, removed: deletion.outcome === 'requested' ? part : deletion.removed };
+  if (deletion.outcome === 'later') return { outcome: 'later', why, removed: deletion.removed };
+  return { outcome: 'later', why, removed: deletion.wasGone ? undefined : part };
 }
 
 /** Asks both sides: only the pool knows of a listener that redirects to it, and not every cloud's pool says. */

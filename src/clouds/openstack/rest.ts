@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { oneLine } from '../../support/text.js';
-import { CloudError, type Deletion } from '../cloud.js';
-import { failed, type Reply, type Request } from '../transport.js';
+import { ALREADY_GONE, CloudError, type Deletion } from '../cloud.js';
+import { deleteFailed, failed, type Reply, type Request } from '../transport.js';
 import type { Collection, Location } from './collections.js';
 import { idOf } from './paging.js';
 import { describeReply, neutronErrorType } from './replies.js';
@@ -79,15 +79,14 @@ export async function deleteRow(
 ): Promise<Deletion> {
   const { failure, url } = about(location, id, 'delete');
   const reply = await send({ failure, method: 'DELETE', url: url + query, headers: ifMatch(revision) });
-  if (reply.status === 202 || reply.status === 204 || (await hasVanished(send, location, id, reply))) {
-    return { outcome: 'requested' };
-  }
+  if (reply.status === 202 || reply.status === 204) return { outcome: 'requested' };
+  if (await hasVanished(send, location, id, reply)) return ALREADY_GONE;
   if (reply.status === 409)
     return later(CONFLICTS[neutronErrorType(reply.body) ?? ''] ?? 'it is busy or in use');
   if (reply.status === 412) return later('it changed after it was read');
   if (reply.status === 400 || reply.status === 501)
     throw new DeleteRefused(`${failure}: ${describeReply(reply)}`);
-  throw failed({ failure }, describeReply(reply));
+  throw deleteFailed(reply, failed({ failure }, describeReply(reply)));
 }
 
 export const oddField = (error: z.ZodError): string => String(error.issues[0]?.path[0] ?? 'content');

@@ -344,10 +344,10 @@ describe.each(HELMS)('installed by %s', { timeout: 240_000 }, (helm) => {
     test('under another name, in a restricted namespace, it can be run by hand and again by the hook', async () => {
       const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
       await plane.api.create('/api/v1/namespaces', { metadata: { name: 'strict', labels } });
-      const crd = 'crd/loadbalancerrecords.mooring.internal';
+      const crds = ['crd/loadbalancerrecords.mooring.internal', 'crd/historypages.mooring.internal'];
       const moveTo = (namespace: string) =>
         succeeded(
-          plane.kubectl('annotate', '--overwrite', crd, `meta.helm.sh/release-namespace=${namespace}`),
+          plane.kubectl('annotate', '--overwrite', ...crds, `meta.helm.sh/release-namespace=${namespace}`),
         );
       await moveTo('strict');
       onTestFinished(async () => void (await moveTo('kube-system')));

@@ -4,6 +4,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { openGce } from '../../../src/clouds/gce/connect.js';
 import { IngressUid } from '../../../src/clouds/gce/ingress-uid.js';
 import { gce } from '../../../src/conventions/gce/index.js';
+import { Audit } from '../../../src/record/audit.js';
 import { connect, readClusterId } from '../../../src/kube/connect.js';
 import { systemClock as clock } from '../../../src/support/clock.js';
 import { remainingOrphans, type Report } from '../../../src/sweep/report.js';
@@ -77,6 +78,7 @@ async function openProject() {
       plan,
       clock,
       log,
+      audit: new Audit({ by: 'sweep', log, clock, history: undefined }),
     });
     await run.deleteOrphans();
     expect(run.report.problems).toEqual([]);

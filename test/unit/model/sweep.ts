@@ -1,9 +1,10 @@
 /** Runs the real sweep on the model's cloud and home cluster. */
+import { Audit } from '../../../src/record/audit.js';
 import type { KubeApi } from '../../../src/kube/api.js';
 import type { LoadBalancerRecord } from '../../../src/record/record.js';
 import { ReportSchema, type Report } from '../../../src/sweep/report.js';
 import { Sweep } from '../../../src/sweep/sweep.js';
-import type { Logger } from '../../../src/telemetry/log.js';
+import { createLogger } from '../../../src/telemetry/log.js';
 import { CONVENTIONS, type ConventionName } from './guard.js';
 import { nodeManifest, serviceManifest, sessionOf, type Access } from './visible.js';
 import type { World } from './world.js';
@@ -18,7 +19,7 @@ export interface SweepFlags {
 }
 
 const GROUP = 'mooring.internal';
-const quiet = () => {};
+const log = createLogger('error', { write: () => {} });
 
 function apiOf({ home, records }: World) {
   const page = (items: object[]) => ({ items, metadata: { resourceVersion: '1' } });
@@ -51,6 +52,7 @@ export async function sweep(world: World, access: Access, flags: SweepFlags): Pr
     world.now += duration;
     world.endPendingOperations();
   };
+  const clock = { now: () => world.now, monotonic: () => world.now, sleep };
   const run = await Sweep.scan({
     ...{
       clusterId,
@@ -65,8 +67,9 @@ export async function sweep(world: World, access: Access, flags: SweepFlags): Pr
     conventions: [CONVENTIONS[convention](world)],
     clusterNames: () => ({ current: home.name, former: [] }),
     cluster: { api: apiOf(world), id: home.id },
-    clock: { now: () => world.now, monotonic: () => world.now, sleep },
-    log: { debug: quiet, info: quiet, warn: quiet, error: quiet } as unknown as Logger,
+    clock,
+    log,
+    audit: new Audit({ by: 'sweep', log, clock, history: undefined }),
   });
   if (flags.isDeleting) await run.deleteOrphans();
   if (!run.report.complete) throw new Error(`the sweep failed: ${run.report.problems.join('; ')}`);

@@ -87,7 +87,7 @@ export function sessionOf(world: World, { onDelete, onTag, onRead, project = PRO
       }),
     async delete({ id, revision }: Row, isStillJustified = () => true) {
       const thing = world.things.get(id);
-      if (!thing) return { outcome: 'requested' as const };
+      if (!thing) return { outcome: 'requested', wasGone: true } as const;
       const isBusy = thing.busy ?? (thing.kind === 'listener' && world.balancerOf(thing)?.busy);
       if (isBusy || thing.revision !== revision || !isStillJustified())
         return { outcome: 'later' as const, why: 'it is busy, or has changed' };

@@ -11,7 +11,8 @@ test.each([
   ['0', 0],
   ['5', undefined],
   ['-1s', undefined],
-  ['1d', undefined],
+  ['1d', 86_400_000],
+  ['1w', undefined],
   ['1m30', undefined],
   ['', undefined],
 ])('the duration %j reads as %s', (text, expected) => {

@@ -4,6 +4,7 @@ import { IngressUid } from '../../../../src/clouds/gce/ingress-uid.js';
 import { gce } from '../../../../src/conventions/gce/index.js';
 import { Guard } from '../../../../src/guard/guard.js';
 import type { Settings } from '../../../../src/guard/settings.js';
+import { Audit } from '../../../../src/record/audit.js';
 import { connect, readClusterId } from '../../../../src/kube/connect.js';
 import { systemClock as clock } from '../../../../src/support/clock.js';
 import { PROJECT, REGION } from '../../../lab/gce/index.js';
@@ -50,7 +51,17 @@ export class InProcess implements Mooring {
     const settings = { ...SETTINGS, clusterId: await readClusterId(api) };
 
     const life = new AbortController();
-    const guard = new Guard({ api, cloud, conventions: [convention], clusterNames, settings, clock, log });
+    const audit = new Audit({ by: 'guard', log, clock, history: undefined });
+    const guard = new Guard({
+      api,
+      cloud,
+      conventions: [convention],
+      clusterNames,
+      settings,
+      clock,
+      log,
+      audit,
+    });
     const running = [ingressUid.follow(life.signal), guard.run(life.signal)];
     this.end = async () => {
       life.abort();

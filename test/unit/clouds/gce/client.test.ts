@@ -193,9 +193,10 @@ describe('deleting', () => {
     const { resource } = await makeCheck();
     simulator.model.insert(`${REGIONAL}/addresses`, { name: 'held' });
     const [address] = await session.list('address');
-    for (const each of [resource, address, resource]) {
+    for (const each of [resource, address]) {
       expect(await session.delete(each)).toEqual({ outcome: 'requested' });
     }
+    expect(await session.delete(resource)).toEqual({ outcome: 'requested', wasGone: true });
     expect(simulator.model.all()).toEqual([]);
   });
 

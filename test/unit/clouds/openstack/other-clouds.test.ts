@@ -152,7 +152,7 @@ describe('a write that ends in a 500', () => {
     const port = await user.createPort({ security_groups: [group.id] });
     await user.floatingIps.delete(address.id);
     gateway.inject(isWrite, FAILURE);
-    expect(await session.delete(address)).toEqual({ outcome: 'requested' });
+    expect(await session.delete(address)).toEqual({ outcome: 'requested', wasGone: true });
     gateway.before(isWrite, () => user.ports.delete(port.id));
     expect(await session.delete(group)).toMatchObject({ why: 'it has just been detached from its ports' });
   });
