@@ -60,6 +60,8 @@ export interface ServiceConvention extends Convention {
   handles(service: Service): boolean;
   /** The other controller to which it leaves a Service that it does not handle, for the user to be told. */
   leavesTo?(service: Service): string | undefined;
+  /** Where an address can be no resource of its own: how a person makes it one that outlasts its Service. */
+  howToReserve?(address: string): string;
   /** Mistakes in a Service that the controller would pass over in silence. */
   warnings(service: Service): string[];
   wishes(service: Service): Wishes;

@@ -43,6 +43,10 @@ export const gce = (location: Location): ServiceConvention => ({
   rewritesDescriptions: true,
   handles: (service) => !isIngressGces(service),
   leavesTo: (service) => (isIngressGces(service) ? 'ingress-gce' : undefined),
+  howToReserve: (address) =>
+    `If it is ephemeral, it goes with its Service until you promote it to a static address: run "gcloud compute addresses ` +
+    `create NAME --addresses=${address} --region=${location.region} --project=${location.project}" ` +
+    `(with --subnet for an internal one), and set the Service's spec.loadBalancerIP to it`,
   warnings: () => [],
   wishes: (service) => ({ keepAddress: false, pinnedAddresses: pinsOf(service), references: [] }),
   searches,
