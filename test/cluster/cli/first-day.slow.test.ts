@@ -1,16 +1,12 @@
-import { chmodSync, mkdtempSync, readFileSync, symlinkSync } from 'node:fs';
-import { delimiter, dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { ControlPlane, PROGRAM, Release, run, succeeded } from '../../lab/kube/index.js';
+import { ControlPlane, Release } from '../../lab/kube/index.js';
 import { startController } from '../../lab/occm/index.js';
 import { startSimulatedCloud } from '../../lab/openstack/index.js';
 import { eventually } from '../../lab/wait.js';
+import { desk, shellBlocks } from '../../support/manual.js';
 import { addressOf, allRecords, Team } from '../scenarios/harness/cluster.js';
 
-const guide = readFileSync(new URL('../../../docs/first-day.md', import.meta.url), 'utf8');
-const [look, review, remove, audit, enforce] = [...guide.matchAll(/```sh\n(.*?)```/gs)].map(
-  ([, block]) => block,
-);
+const [look, review, remove, audit, enforce] = shellBlocks('first-day.md');
 
 test('the first-day guide works as it is written', { timeout: 300_000 }, async () => {
   const [plane, cloud] = await Promise.all([ControlPlane.start(), startSimulatedCloud()]);
@@ -35,14 +31,10 @@ test('the first-day guide works as it is written', { timeout: 300_000 }, async (
     });
   const [{ floating_ip_address: wanted }] = await Promise.all(['mail', 'old', 'older'].map(leak));
 
-  const cwd = mkdtempSync(join(plane.directory, 'desk-'));
-  chmodSync(PROGRAM, 0o755);
-  symlinkSync(PROGRAM, join(cwd, 'mooring'));
-  symlinkSync(plane.tools.kubectl, join(cwd, 'kubectl'));
-  const PATH = [cwd, dirname(process.execPath), process.env.PATH].join(delimiter);
   // The leaks are seconds old, and nobody is there to answer.
-  const env = { PATH, HOME: cwd, KUBECONFIG: plane.kubeconfig, MOORING_MIN_AGE: '0', MOORING_YES: 'true' };
-  const shell = (script: string) => succeeded(run('bash', ['-c', script], { cwd, env }));
+  const atDesk = desk(plane, { MOORING_MIN_AGE: '0', MOORING_YES: 'true' });
+  // The sweep exits with 2 when it finds orphans, and a person goes on.
+  const shell = async (script: string) => (await atDesk.shell(script, { stopsAtError: false })).stdout;
   /** The lab runs Helm, since it has to play the kubelet afterwards. */
   const helmValues = (block: string) =>
     Object.fromEntries([...block.matchAll(/--set (\w+)=(\w+)/g)].map((set) => set.slice(1)));
