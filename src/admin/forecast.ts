@@ -1,5 +1,5 @@
 /** What deleting a Service would do, in sentences. It repeats the guard's verdicts, and never makes its own. */
-import { label, type Entry, type LoadBalancerRecord } from '../record/record.js';
+import { isAddressKind, label, type Entry, type LoadBalancerRecord } from '../record/record.js';
 import { isHeld, otherFinalizers, type Service } from '../kube/service.js';
 import type { Verdict } from '../ownership/verdict.js';
 import { KEEP_TAG } from '../ownership/tags.js';
@@ -51,7 +51,7 @@ function fates(entries: readonly Entry[], mode: Mode | undefined): string[] {
     owned && `It owns, and so loses for good: ${owned}.`,
     owned && CLEAN_UP[mode ?? 'unknown'],
     ...Object.entries(FATES).map(([verdict, fate]) => names(verdict) && `${fate} ${names(verdict)}.`),
-    present.some(({ reason }) => reason === 'KeepTag') &&
+    present.some(({ kind, reason }) => reason === 'KeepTag' && !isAddressKind(kind)) &&
       `The tag ${KEEP_TAG} binds only Mooring: the cloud controller may still delete what it made.`,
   ].filter((line): line is string => Boolean(line));
 }

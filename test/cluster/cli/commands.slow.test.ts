@@ -327,9 +327,21 @@ story(
       refusal('there is no floating IP'),
     );
     expect(await tags()).not.toContain('mooring-keep');
-    expect(await succeeded(cli('keep', ip, config))).toContain(
-      `kubectl annotate --overwrite -n ${team.namespace} service/web ${ANNOTATIONS.keepFloatingIp}=true`,
+    expect(await succeeded(cli('keep', ip, config, '--kubeconfig=missing'))).toContain(
+      `kubectl annotate --overwrite -n NAMESPACE service/NAME ${ANNOTATIONS.keepFloatingIp}=true`,
     );
+    expect(await cli('keep', 'svc/nobody', config)).toMatchObject(
+      refusal('there is no Service default/nobody'),
+    );
+    expect(await cli('keep', config)).toMatchObject(refusal('give an address, a Service, or -A'));
+    await succeeded(cli('keep', ip, config));
+    expect((await team.get('web'))?.metadata.annotations).toMatchObject({
+      [ANNOTATIONS.keepFloatingIp]: 'true',
+    });
+    // Its author may have set the annotation, so an undo that does not name the Service leaves it.
+    expect(await succeeded(cli('keep', '--undo', '--yes', ip, config))).toContain('still asks to keep');
+    expect(await tags()).not.toContain('mooring-keep');
+    await succeeded(cli('keep', `${team.namespace}/web`, config));
     await team.verdict(service, address, 'kept');
     await stage.deleteUnattended('web');
     await eventually(async () => (await team.record(service)) === undefined, PATIENCE);

@@ -110,6 +110,8 @@ export const leaks: Scenario[] = [
       for (const name of names) await team.create(name);
       for (const name of names)
         await eventually(async () => Boolean(addressOf(await team.get(name))), UNHURRIED);
+      // An address that goes before Mooring has ever seen it leaves the record Unverified, which is another story.
+      for (const name of stage.mooring ? names : []) await stage.served(name);
       await plane.api.delete(`/api/v1/namespaces/${team.namespace}`);
       await drained(stage);
     },

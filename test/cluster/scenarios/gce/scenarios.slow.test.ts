@@ -36,6 +36,12 @@ const commands: Scenario = {
       code: 1,
       stderr: expect.stringContaining('addresses update front --project=shop --region=us-central1'),
     });
+    expect(await mooring(plane, 'keep', '-A', ...flags)).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(
+        /gcloud compute addresses create NAME --addresses=[\d.]+ --region=us-central1/,
+      ),
+    });
     await stage.judge.wantAllThatExists();
 
     await stage.killController();
