@@ -54,11 +54,10 @@ async function run(subject: string | undefined, flags: Flags): Promise<void> {
 
 /** A bare word can be a Service's name or a resource's, so both are tried. */
 function isAbout(subject: string): (entry: HistoryEntry) => boolean {
-  const [service, namespace] = subject
-    .replace(/^(svc|services?)\//i, '')
-    .split('/')
-    .reverse();
-  return (entry) => matches(entry, { resource: subject }) || matches(entry, { namespace, service });
+  const [, namespace, service] = /^(?:svc\/|services?\/)?(?:([^/]+)\/)?([^/]+)$/.exec(subject) ?? [];
+  return (entry) =>
+    matches(entry, { resource: subject }) ||
+    (service !== undefined && matches(entry, { namespace, service }));
 }
 
 const DateSchema = z.union([z.iso.date(), z.iso.datetime({ offset: true })]);

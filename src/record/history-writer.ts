@@ -15,8 +15,8 @@ export interface HistoryWriterOptions {
   onFailure(why: string): void;
 }
 
-/** A mass deletion costs one write a second, however many resources go in it. */
-const PAUSE = { shortest: 1000, longest: 60_000 };
+/** The pause doubles while there is work: a lone deletion shows at once, and a mass deletion costs a write a second. */
+const PAUSE = { first: 50, whileBusy: 1000, whileFailing: 60_000 };
 const TRIM_EVERY = 3_600_000;
 const MOST_WAITING = 10_000;
 const MOST_CONFLICTS = 10;
@@ -68,12 +68,12 @@ export class HistoryWriter {
 
   private async writeWhileDue(): Promise<void> {
     const { signal } = this.closing;
-    for (let pause = PAUSE.shortest; this.isDue;) {
+    for (let pause = PAUSE.first; this.isDue;) {
       const isLastTry = signal.aborted;
       this.isDue = false;
       try {
         await this.write();
-        pause = PAUSE.shortest;
+        pause = Math.min(pause * 2, PAUSE.whileBusy);
       } catch (error) {
         this.options.onFailure(
           isRefusal(error, 404)
@@ -81,7 +81,7 @@ export class HistoryWriter {
             : messageOf(error),
         );
         this.isDue = !isLastTry && this.waiting.size > 0;
-        pause = Math.min(pause * 2, PAUSE.longest);
+        pause = Math.min(pause * 2, PAUSE.whileFailing);
       }
       await this.options.clock.sleep(pause, signal);
     }
