@@ -61,6 +61,8 @@ history:
 ## Monitoring
 
 metrics:
+  # The label that tells clusters apart, where one Prometheus holds several. It need not exist.
+  clusterLabel: cluster
   # The first two need the Prometheus Operator's CRDs. Their labels are for its selectors.
   serviceMonitor:
     enabled: false
@@ -70,6 +72,8 @@ metrics:
     enabled: false
     # How long the cloud may go unread before someone is paged. Keep it above twice "resync".
     cloudSilenceSeconds: 900
+    # The clusters that must report, by that label. If empty, one that falls silent alerts for a day.
+    clusters: []
     # Where your team reads docs/monitoring.md.
     runbookUrl: docs/monitoring.md
     labels: {}

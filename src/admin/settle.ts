@@ -1,22 +1,51 @@
 import { isConflict, type KubeApi } from '../kube/api.js';
 import { cannot } from '../kube/connect.js';
-import { fullName, isHeld, type Named, type Service } from '../kube/service.js';
+import { fullName, isHeld, type Service } from '../kube/service.js';
 import { deleteRecord } from '../record/api.js';
 import { isInert, type LoadBalancerRecord } from '../record/record.js';
 import { SetupError } from '../support/errors.js';
+import type { ServiceName } from '../support/flags.js';
+import { unique } from '../support/values.js';
 import { recordsNamed, requireRecords, type Stored } from './records.js';
-import { findService } from './services.js';
+import { findService, listServices } from './services.js';
 
-/** `programName` is how the person called Mooring, for the advice in an error. */
+/** `programName` is how the person called Mooring, for the advice in an error. With no namespace, any will do. */
 export async function recordToSettle(
   api: KubeApi,
-  named: Named,
+  { namespace, name }: ServiceName,
   programName: string,
 ): Promise<LoadBalancerRecord> {
-  const record = theUnverified(recordsNamed(await requireRecords(api), named), named, programName);
-  requireLeft(await findService(api, record.spec.service), record);
+  const records = await requireRecords(api);
+  const places = namespace === undefined ? namespacesIn(records) : [namespace];
+  const named = unique(places.flatMap((place) => recordsNamed(records, { namespace: place, name })));
+  const wanted = namespace === undefined ? name : fullName({ namespace, name });
+  const record = theUnverified(named, wanted, programName);
+  const refusal = whyNeeded(await findService(api, record.spec.service), record);
+  if (refusal) throw new SetupError(refusal);
   return record;
 }
+
+/** Every Unverified record of the namespace, or of all, and why some of them must stay. */
+export async function recordsToSettle(
+  api: KubeApi,
+  namespace: string | undefined,
+): Promise<{ records: LoadBalancerRecord[]; refusals: string[] }> {
+  const unverified = (await requireRecords(api))
+    .filter(isUnverified)
+    .filter(({ spec }) => spec.service.namespace === (namespace ?? spec.service.namespace));
+  const services = new Map((await listServices(api, namespace)).map((service) => [service.uid, service]));
+  const refusalOf = (record: LoadBalancerRecord): string | undefined => whyNeeded(services.get(record.uid), record);
+  return {
+    records: unverified.filter((record) => !refusalOf(record)),
+    refusals: unverified.flatMap((record) => refusalOf(record) ?? []),
+  };
+}
+
+const isUnverified = (record: Stored): record is LoadBalancerRecord =>
+  !isInert(record) && record.status.phase === 'Unverified';
+
+const namespacesIn = (records: readonly Stored[]): string[] =>
+  unique(records.flatMap((record) => (isInert(record) ? [] : record.spec.service.namespace)));
 
 /** The delete names the version that was shown, so a record that has found work meanwhile survives it. */
 export async function settle(api: KubeApi, record: LoadBalancerRecord): Promise<void> {
@@ -26,12 +55,10 @@ export async function settle(api: KubeApi, record: LoadBalancerRecord): Promise<
   });
 }
 
-function theUnverified(records: readonly Stored[], named: Named, programName: string): LoadBalancerRecord {
+function theUnverified(records: readonly Stored[], named: string, programName: string): LoadBalancerRecord {
   const [latest] = records;
-  if (!latest) throw new SetupError(`there is no record of ${fullName(named)}; see "${programName} status"`);
-  const unverified = records.flatMap((each) =>
-    !isInert(each) && each.status.phase === 'Unverified' ? each : [],
-  );
+  if (!latest) throw new SetupError(`there is no record of ${named}; see "${programName} status"`);
+  const unverified = records.filter(isUnverified);
   const [record] = unverified;
   if (!record) {
     const phase = isInert(latest) ? 'unreadable' : latest.status.phase;
@@ -40,8 +67,8 @@ function theUnverified(records: readonly Stored[], named: Named, programName: st
     );
   }
   if (unverified.length > 1) {
-    const uids = unverified.map(({ uid }) => uid).join(', ');
-    throw new SetupError(`${fullName(named)} has several Unverified records; name one of ${uids}`);
+    const uids = unverified.map(({ uid, spec }) => `${uid} (${fullName(spec.service)})`).join(', ');
+    throw new SetupError(`${named} has several Unverified records; name one of ${uids}`);
   }
   return record;
 }
@@ -50,11 +77,9 @@ function theUnverified(records: readonly Stored[], named: Named, programName: st
  * The guard would give such a Service a blank record, which has forgotten every reason to spare a resource.
  * One that lives on as another type gets none, and may never be deleted.
  */
-function requireLeft(service: Service | undefined, record: LoadBalancerRecord): void {
+function whyNeeded(service: Service | undefined, record: LoadBalancerRecord): string | undefined {
   if (service?.uid !== record.uid || !(service.terminating || service.isLoadBalancer || isHeld(service)))
-    return;
+    return undefined;
   const holders = service.finalizers.length > 0 ? `, held by ${service.finalizers.join(', ')}` : '';
-  throw new SetupError(
-    `Service ${fullName(service)} still exists${holders}, and needs its record; settle it once the Service has gone`,
-  );
+  return `Service ${fullName(service)} still exists${holders}, and needs its record; settle it once the Service has gone`;
 }

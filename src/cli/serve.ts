@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { hostname } from 'node:os';
 import type { Command } from 'commander';
+import { ExpiryWatch } from '../clouds/expiry.js';
 import { servesServices, serviceConventions } from '../conventions/convention.js';
 import { exportGuard } from '../guard/gauges.js';
 import { Guard } from '../guard/guard.js';
@@ -73,6 +74,10 @@ async function serve(flags: ServeFlags): Promise<void> {
   requireClusterName(flags);
   const liveName = await providerOf(flags).readClusterName?.({ api, clock, log });
   const access = await openCloud(flags, { clock, log, writeGate, metrics, liveName });
+  const expiry = new ExpiryWatch(access.cloud, clock, log);
+  metrics.gauge('mooring_credential_expiry_timestamp_seconds', "When the cloud's credential expires.", [], () =>
+    expiry.expiresAt === undefined ? [] : [[{}, expiry.expiresAt / 1000]],
+  );
   const conventions = serviceConventions(access);
   const sources = access.conventions.flatMap((each) => (servesServices(each) ? [] : (each.sources ?? [])));
 
@@ -118,6 +123,7 @@ async function serve(flags: ServeFlags): Promise<void> {
     guard = new Guard({ ...access, api, conventions, sources, settings, clock, log, audit });
     await Promise.all([
       guard.run(term),
+      expiry.run(term),
       history.trimPeriodically(term),
       schedule.interval > 0 && sweepPeriodically(schedule, term),
     ]);

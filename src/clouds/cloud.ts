@@ -131,6 +131,8 @@ export interface CloudSession extends CloudReader {
   list(kind: string, onSkipped?: (why: string) => void): Promise<Resource[]>;
   /** The project's quota of public addresses, where the cloud has one. */
   addressQuota?(): Promise<Quota>;
+  /** When the credential behind this login stops working. Undefined if it has no such date. */
+  credentialExpiry?(): Promise<number | undefined>;
   /**
    * Takes the next step towards deleting the resource, without waiting for it to go. `isStillJustified` is asked
    * just before each write leaves the process. If it says no, nothing more is sent and the outcome is `later`.

@@ -17,6 +17,7 @@ export function measured(cloud: Cloud, { cloudCalls, deletions }: Metrics): Clou
   const measuredSession = (session: CloudSession): CloudSession => ({
     scope: session.scope,
     addressQuota: session.addressQuota?.bind(session),
+    credentialExpiry: session.credentialExpiry?.bind(session),
     get: (kind, id) => count('get', session.get(kind, id)),
     search: (search) => count('search', session.search(search)),
     // Mostly answered from memory, so counting it would hide a failing cloud among successes.

@@ -1,10 +1,11 @@
 import { describeScope, type CloudSession, type Resource, type Scope } from '../clouds/cloud.js';
+import { AFTER_EXPIRY, isExpiringSoon } from '../clouds/expiry.js';
 import type { LoadBalancerRecord } from '../record/record.js';
 import { kindsReadBy, serviceConventions, type CloudAccess } from '../conventions/convention.js';
 import { fullName, type Service } from '../kube/service.js';
 import { messageOf } from '../support/errors.js';
 import { listed } from '../support/text.js';
-import { sameJson, unique } from '../support/values.js';
+import { sameJson, timestamp, unique } from '../support/values.js';
 import { failure, ok, skipped, unlessUnreadable, warning, type Check } from '../support/check.js';
 import { checkClock } from './clock.js';
 import { checkClusterName, servingResources } from './cluster-name.js';
@@ -14,6 +15,7 @@ const NEARLY_FULL = 0.8;
 export interface CloudCheckInput extends CloudAccess {
   ownChecks?: () => Promise<Check[]>;
   hasLogin: boolean;
+  now: number;
   /** Where the credentials came from, for a person to find them. */
   origin: string;
   /** The live Services that Mooring manages, or would. Undefined if the cluster cannot be read. */
@@ -35,10 +37,11 @@ export async function checkCloud(facts: CloudCheckInput): Promise<Check[]> {
     return [failure('credentials', messageOf(error), fix)];
   }
 
-  const [specific, { check: listing, resources }, quota] = await Promise.all([
+  const [specific, { check: listing, resources }, quota, expiry] = await Promise.all([
     ownChecks?.().catch((error: unknown) => [warning('endpoints', messageOf(error), 'run doctor again')]),
     listEverything(session, kinds),
     checkQuota(session),
+    checkExpiry(session, facts),
   ]);
   const names = serviceConventions(facts)
     .filter(({ defaultClusterName }) => defaultClusterName !== undefined && !disabled)
@@ -47,6 +50,7 @@ export async function checkCloud(facts: CloudCheckInput): Promise<Check[]> {
     facts.hasLogin || resources
       ? ok('credentials', `logged in with ${origin}`)
       : skipped('credentials', `not every read with ${origin} worked`),
+    ...expiry,
     checkProject(session.scope, resources, facts),
     ...(specific ?? []),
     listing,
@@ -103,6 +107,21 @@ function checkProject(scope: Scope, resources: Resource[] | undefined, facts: Cl
     );
   }
   return ok('project', describeScope(scope));
+}
+
+/** Shown only for a credential that has an end, or may have one. */
+async function checkExpiry(session: CloudSession, { origin, now }: CloudCheckInput): Promise<Check[]> {
+  const name = 'credential expiry';
+  try {
+    const expiresAt = await session.credentialExpiry?.();
+    if (expiresAt === undefined) return [];
+    const message = `it expires at ${timestamp(expiresAt)}`;
+    const fix = `make a new one and put it in ${origin}; Mooring needs no restart`;
+    return [isExpiringSoon(expiresAt, now) ? warning(name, `${message}: ${AFTER_EXPIRY}`, fix) : ok(name, message)];
+  } catch (error) {
+    const fix = 'let the credential read itself, or keep track of its date yourself';
+    return [warning(name, `Mooring cannot warn you of it: ${messageOf(error)}`, fix)];
+  }
 }
 
 async function checkQuota(session: CloudSession): Promise<Check> {

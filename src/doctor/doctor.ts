@@ -19,6 +19,7 @@ import { checkNodes } from './nodes.js';
 import { checkProofs } from './proofs.js';
 import { checkOwnRights } from './rbac.js';
 import { checkRecorded } from './recorded.js';
+import { checkRestore } from './restore.js';
 import { excusingNoStamp } from './webhook.js';
 
 export interface DoctorOptions<Flags> {
@@ -82,7 +83,7 @@ async function examineCluster<Flags>(
     cluster,
     ...install.checks,
     await checkNodes(api),
-    ...(records ? [checkProofs(records)] : []),
+    ...(records ? [checkProofs(records), ...checkRestore(records)] : []),
   ];
   return { ...install, checks, services, records, clusterOffset: api.clockOffset() };
 }
@@ -154,6 +155,7 @@ async function examineCloud<Flags>(
   const checks = await checkCloud({
     ...{ ...access, origin, records, clusterOffset },
     hasLogin: doctor.hasLogin,
+    now: connecting.clock.now(),
     services: services?.filter((service) => wantsLoadBalancer(service) && covers(policy, service)),
   }).finally(() => access.cloud.close());
   const conventions = serviceConventions(access);

@@ -2,6 +2,7 @@ import { isHeld } from '../kube/service.js';
 import type { Clock } from '../support/clock.js';
 import type { Metrics, Sample } from '../telemetry/metrics.js';
 import type { Guard } from './guard.js';
+import { predecessorsIn } from '../record/inheritance.js';
 import { isInert, PHASES, type LoadBalancerRecord } from '../record/record.js';
 
 /** Only the leader has a guard, so only the leader exports these, and a sum over replicas is right. */
@@ -50,6 +51,15 @@ export function exportGuard(metrics: Metrics, current: () => Guard | undefined, 
           ({ verdict, reason }) => verdict === 'unproven' || ['Unchecked', 'TakenOver'].includes(reason),
         )
         .map(({ reason }) => [{ reason }, 1]),
+  );
+  gauge(
+    'mooring_restored_services',
+    'Live Services whose resources still have the tag of a cluster that shows no sign of life.',
+    ['former_cluster_id'],
+    (guard) =>
+      predecessorsIn(records(guard))
+        .filter(({ contested }) => !contested)
+        .map(({ clusterID, records }) => [{ former_cluster_id: clusterID }, records.length]),
   );
   gauge(
     'mooring_cloud_last_read_age_seconds',

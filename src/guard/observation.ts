@@ -10,6 +10,7 @@ import type { Entry, LoadBalancerRecord, Status } from '../record/record.js';
 import { listed } from '../support/text.js';
 import { unique } from '../support/values.js';
 import { clusterFactsOf, type CloudRead } from './gather.js';
+import { inheritanceIn } from './inheritance.js';
 import { judgeFor, type PassInput, type GuardFinding } from './judge.js';
 
 /** One read of the cloud, judged. */
@@ -58,6 +59,7 @@ export function observe(input: PassInput, read: CloudRead): Observation {
     matchedAddresses: record.spec.addresses.filter(
       (address) => status.matchedAddresses.includes(address) || addresses.includes(address),
     ),
+    inheritedFrom: inheritanceIn(findings, record),
     sharers: unique([...status.sharers, ...neighbours.map(fullName)]).slice(-MOST_SHARERS),
     resources: entries(findings, new Set(read.found.map(identity)), record, isLeaving).sort(
       inOrderOf(convention.kinds),

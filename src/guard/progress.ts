@@ -3,7 +3,8 @@ import { unique } from '../support/values.js';
 import { listed, oneLine } from '../support/text.js';
 import { formatDuration } from '../support/duration.js';
 import { KEEP_TAG } from '../ownership/tags.js';
-import { label, unmatchedAddresses, type Status } from '../record/record.js';
+import { inheritanceAdvice, inheritanceCause } from '../record/inheritance.js';
+import { label, unmatchedAddresses, type Inheritance, type Status } from '../record/record.js';
 import { graceEndsAt, owned, type Step } from './steps.js';
 import type { GuardFinding } from './judge.js';
 import type { Observation } from './observation.js';
@@ -60,10 +61,20 @@ function whileLive(observation: Observation): Progress {
     return { phase: 'Active', reason: 'CloudUnreadable', message, isTrouble: true };
   }
   const awaited = names ? `for ${names}` : 'until the cloud confirms that this Service owns nothing';
-  const hold = `Deletion ${waits(observation)} ${awaited}.${unprotected(observation)}`;
+  const { inheritedFrom } = learned;
+  const left = inheritedFrom ? inherited(inheritedFrom) : unprotected(observation);
+  const hold = `Deletion ${waits(observation)} ${awaited}.${left}`;
   const message = [hold, ...outlookOf(observation).sentences].join(' ');
+  if (inheritedFrom) {
+    const reason = inheritedFrom.contested ? 'ClaimedByAnotherCluster' : 'NeedsAdoption';
+    return { phase: 'Active', reason, message, isTrouble: true };
+  }
   return { phase: 'Active', reason: names ? 'InUse' : 'NothingOwned', message };
 }
+
+const inherited = (from: Inheritance): string =>
+  ` Mooring will not clean up after this Service: its cloud resources are tagged by ${inheritanceCause(from)}.` +
+  ` For the cluster's administrator: ${inheritanceAdvice(from)}.`;
 
 /** No protection turns off silently: this names what Mooring would normally clean up here, and why it cannot. */
 function unprotected({ findings }: Observation): string {

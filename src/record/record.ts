@@ -57,6 +57,10 @@ const EntrySchema = z.strictObject({
 
 export const PHASES = ['Active', 'Deleting', 'Settling', 'Unverified'] as const;
 
+/** The Service is served by resources with this other cluster's tag. `contested` is a sign that it still runs. */
+const InheritanceSchema = z.strictObject({ clusterID: z.string(), contested: z.string().optional() });
+export type Inheritance = z.infer<typeof InheritanceSchema>;
+
 const StatusSchema = z.strictObject({
   phase: z.enum(PHASES),
   since: Timestamp,
@@ -72,6 +76,7 @@ const StatusSchema = z.strictObject({
   sharers: Strings,
   /** The last times that Mooring added the controller's keep annotation. */
   keepAnnotatedAt: z.array(Timestamp).optional(),
+  inheritedFrom: InheritanceSchema.optional(),
   resources: z.array(EntrySchema),
 });
 

@@ -2,7 +2,7 @@ import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom
 
 export type Sample = [labels: Record<string, string>, value: number];
 
-/** Every label takes its values from a fixed set. None holds a name, an address or an ID. */
+/** Every label has few values. None holds a name, an address or a resource's ID. */
 export class Metrics {
   readonly registry = new Registry();
 

@@ -1,9 +1,10 @@
 # Only what needs a person now is critical. A cloud outage raises one alert, and silences those that it would cause.
+# Each rule holds for each cluster by itself, so that a healthy one hides nothing in another.
 groups:
   - name: mooring
     rules:
       - alert: MooringCloudUnreadable
-        expr: max(mooring_cloud_last_read_age_seconds) > CLOUD_SILENCE_SECONDS
+        expr: max by (CLUSTER_LABEL) (mooring_cloud_last_read_age_seconds) > CLOUD_SILENCE_SECONDS
         labels: { severity: critical }
         annotations:
           summary: Mooring cannot read the cloud, so every deleted LoadBalancer Service is held.
@@ -11,7 +12,10 @@ groups:
 
       - alert: MooringNoLeader
         # A leader that cannot see the cluster exports none of the guard's gauges.
-        expr: absent(mooring_leader == 1) or absent(mooring_held_services)
+        # A cluster that sends nothing at all is missed only because it is expected.
+        expr: |
+          (EXPECTED_CLUSTERS)
+          unless (group by (CLUSTER_LABEL) (mooring_leader == 1) and group by (CLUSTER_LABEL) (mooring_held_services))
         for: 5m
         labels: { severity: critical }
         annotations:
@@ -19,7 +23,7 @@ groups:
           runbook_url: RUNBOOKS#mooringnoleader
 
       - alert: MooringRunawayAllocation
-        expr: sum(mooring_runaway_addresses) > 0
+        expr: sum by (CLUSTER_LABEL) (mooring_runaway_addresses) > 0
         labels: { severity: critical }
         annotations:
           summary: A controller keeps allocating addresses that it does not use.
@@ -27,8 +31,8 @@ groups:
 
       - alert: MooringTeardownStuck
         expr: |
-          max(mooring_oldest_teardown_seconds) > 1800
-          unless max(mooring_cloud_last_read_age_seconds) > CLOUD_SILENCE_SECONDS
+          max by (CLUSTER_LABEL) (mooring_oldest_teardown_seconds) > 1800
+          unless max by (CLUSTER_LABEL) (mooring_cloud_last_read_age_seconds) > CLOUD_SILENCE_SECONDS
         for: 5m
         labels: { severity: warning }
         annotations:
@@ -36,7 +40,7 @@ groups:
           runbook_url: RUNBOOKS#mooringteardownstuck
 
       - alert: MooringRecordsNeedAPerson
-        expr: sum(mooring_records{phase=~"Unverified|Inert"}) > 0
+        expr: sum by (CLUSTER_LABEL) (mooring_records{phase=~"Unverified|Inert"}) > 0
         for: 1h
         labels: { severity: warning }
         annotations:
@@ -44,7 +48,7 @@ groups:
           runbook_url: RUNBOOKS#mooringrecordsneedaperson
 
       - alert: MooringOrphans
-        expr: sum(mooring_orphans) > 0
+        expr: sum by (CLUSTER_LABEL) (mooring_orphans) > 0
         for: 6h
         labels: { severity: warning }
         annotations:
@@ -54,8 +58,8 @@ groups:
       - alert: MooringSweepFailing
         # A busy guard may put off three sweeps in a row.
         expr: |
-          max(mooring_last_whole_sweep_age_seconds) > 5 * max(mooring_sweep_interval_seconds)
-          unless max(mooring_cloud_last_read_age_seconds) > CLOUD_SILENCE_SECONDS
+          max by (CLUSTER_LABEL) (mooring_last_whole_sweep_age_seconds) > 5 * max by (CLUSTER_LABEL) (mooring_sweep_interval_seconds)
+          unless max by (CLUSTER_LABEL) (mooring_cloud_last_read_age_seconds) > CLOUD_SILENCE_SECONDS
         for: 30m
         labels: { severity: warning }
         annotations:
@@ -63,7 +67,7 @@ groups:
           runbook_url: RUNBOOKS#mooringsweepfailing
 
       - alert: MooringAddressQuotaLow
-        expr: max(mooring_quota_used / mooring_quota_limit) > 0.9
+        expr: max by (CLUSTER_LABEL) (mooring_quota_used / mooring_quota_limit) > 0.9
         for: 15m
         labels: { severity: warning }
         annotations:
@@ -71,15 +75,35 @@ groups:
           runbook_url: RUNBOOKS#mooringaddressquotalow
 
       - alert: MooringCertificateExpiring
-        expr: min(mooring_certificate_expiry_timestamp_seconds) - time() < 7 * 86400
+        expr: min by (CLUSTER_LABEL) (mooring_certificate_expiry_timestamp_seconds) - time() < 7 * 86400
         for: 1h
         labels: { severity: warning }
         annotations:
           summary: The webhook's certificate expires within a week and has not been renewed.
           runbook_url: RUNBOOKS#mooringcertificateexpiring
 
+      - alert: MooringCredentialExpiring
+        expr: min by (CLUSTER_LABEL) (mooring_credential_expiry_timestamp_seconds) - time() < 14 * 86400
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: The cloud credential expires within two weeks. After that, every deleted LoadBalancer Service is held.
+          runbook_url: RUNBOOKS#mooringcredentialexpiring
+
+      - alert: MooringRestoreNeedsAdoption
+        # The wait gives a live twin's guard the time to mark its resources, which ends this.
+        expr: sum by (CLUSTER_LABEL, former_cluster_id) (mooring_restored_services) > 0
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: This cluster looks restored from a backup, and Mooring will not clean up after the restored Services.
+          description: >-
+            Make sure that no running cluster has the ID {{ $labels.former_cluster_id }} (the UID of its kube-system
+            namespace), and only then run "mooring sweep --adopt {{ $labels.former_cluster_id }}".
+          runbook_url: RUNBOOKS#mooringrestoreneedsadoption
+
       - alert: MooringAdmissionSlow
-        expr: histogram_quantile(0.99, sum by (le) (rate(mooring_admission_duration_seconds_bucket[10m]))) > 1
+        expr: histogram_quantile(0.99, sum by (CLUSTER_LABEL, le) (rate(mooring_admission_duration_seconds_bucket[10m]))) > 1
         for: 10m
         labels: { severity: warning }
         annotations:

@@ -133,6 +133,15 @@ spec:
                   description: The last times that Mooring added the controller's keep annotation.
                   type: array
                   items: { type: string, format: date-time }
+                inheritedFrom:
+                  description: Another cluster whose tag is on what serves this Service, as after a restore.
+                  type: object
+                  required: [clusterID]
+                  properties:
+                    clusterID: { type: string }
+                    contested:
+                      description: A sign that the other cluster still runs.
+                      type: string
                 resources:
                   type: array
                   items:

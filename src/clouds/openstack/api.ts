@@ -9,5 +9,6 @@ export interface Api {
   collections: Collections;
   /** Whether to ask for a load balancer's children to go with it. */
   cascades: boolean;
+  credentialExpiry: () => Promise<number | undefined>;
   clockOffset: (service: string) => number | undefined;
 }

@@ -10,6 +10,8 @@ const TokenSchema = z.object({
     expires_at: TimestampSchema,
     issued_at: TimestampSchema.optional(),
     project: z.object({ id: z.string().min(1) }).nullish(),
+    user: z.object({ id: z.string() }).optional(),
+    application_credential: z.object({ id: z.string() }).optional(),
     is_domain: z.boolean().nullish(),
     catalog: z.array(z.unknown()).default([]),
   }),
@@ -21,6 +23,8 @@ export interface Token {
   catalog: unknown[];
   /** How much longer it is valid. */
   lifetime: number;
+  /** Set if one made the token. */
+  applicationCredential?: { id: string; user: string };
 }
 
 export async function fetchToken(transport: Transport, config: Config, clock: Clock): Promise<Token> {
@@ -46,7 +50,11 @@ export async function fetchToken(transport: Transport, config: Config, clock: Cl
   }
   // Keystone's two times are compared with each other, so that a skewed clock here does not matter.
   const start = (given === undefined ? token.issued_at : undefined) ?? clock.now();
-  return { secret, project: token.project.id, catalog: token.catalog, lifetime: token.expires_at - start };
+  const { user, application_credential: credential } = token;
+  return {
+    secret, project: token.project.id, catalog: token.catalog, lifetime: token.expires_at - start,
+    applicationCredential: user && credential && { id: credential.id, user: user.id },
+  };
 }
 
 function describeRefusal(reply: Reply): string {

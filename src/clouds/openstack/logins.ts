@@ -3,6 +3,7 @@ import type { Logger } from '../../telemetry/log.js';
 import { CloudError, type CloudSession } from '../cloud.js';
 import type { KeyedLock } from '../keyed-lock.js';
 import { failed, type Transport } from '../transport.js';
+import { readCredentialExpiry } from './application-credential.js';
 import { Collections } from './collections.js';
 import type { Config } from './config/load.js';
 import { discover } from './discovery.js';
@@ -97,6 +98,7 @@ export class Logins {
       scope,
       collections: new Collections(endpoints),
       cascades: scope.api === 'octavia' && this.config.cascades,
+      credentialExpiry: () => readCredentialExpiry(transport, this.config.keystone, token),
       clockOffset: transport.clockOffset.bind(transport),
     };
     return {

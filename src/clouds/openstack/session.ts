@@ -77,6 +77,10 @@ export class OpenStackSession implements CloudSession {
     return resources;
   }
 
+  credentialExpiry(): Promise<number | undefined> {
+    return this.api.credentialExpiry();
+  }
+
   addressQuota(): Promise<Quota> {
     return readAddressQuota(this.api);
   }

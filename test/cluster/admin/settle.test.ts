@@ -19,7 +19,7 @@ const create = (name: string, type: string, finalizers: string[] = []) =>
   plane.api.create(SERVICES, { metadata: { name, finalizers }, spec: { type, ports: [{ port: 80 }] } });
 
 /** Gives a new Service an Unverified record, and returns the record's path. */
-async function unverified(name: string, type: string, finalizers?: string[]) {
+async function unverified(name: string, type: string, finalizers?: string[], namespace = 'default') {
   const { uid } = (await create(name, type, finalizers)).metadata;
   const now = new Date().toISOString();
   await plane.api.create(RECORDS, {
@@ -31,7 +31,7 @@ async function unverified(name: string, type: string, finalizers?: string[]) {
       clusterID: 'any',
       convention: 'occm',
       fipTag: `mooring-svc-${'a'.repeat(20)}`,
-      service: { namespace: 'default', name, createdAt: now },
+      service: { namespace, name, createdAt: now },
       addresses: ['203.0.113.7'],
       wishes: { keepAddress: false, pinnedAddresses: [], references: [] },
     },
@@ -73,3 +73,24 @@ test.runIf(process.platform === 'linux')(
     expect(await plane.api.find(record)).toBeUndefined();
   },
 );
+
+test('with -A, a name must be that of one record, and --all leaves what a Service still needs', async () => {
+  const elsewhere = async (name: string, namespace: string) => {
+    const record = await unverified(name, 'ClusterIP', [], namespace);
+    await plane.api.delete(`${SERVICES}/${name}`);
+    return record;
+  };
+  const records = [await elsewhere('api', 'shop'), await elsewhere('api', 'blog'), await elsewhere('only', 'shop')];
+  const needed = await unverified('live', 'LoadBalancer');
+  const left = async () => (await Promise.all([...records, needed].map((path) => plane.api.find(path)))).map(Boolean);
+
+  expect((await mooring(plane, 'settle', 'api', '-A', '-y')).stderr).toMatch(/several .*\(blog\/api\)/);
+  expect((await mooring(plane, 'settle', '-A', '-y')).stderr).toContain('or pass --all');
+  await succeeded(mooring(plane, 'settle', 'only', '-A', '-y'));
+  expect(await left()).toEqual([true, true, false, true]);
+
+  const { code, stdout, stderr } = await mooring(plane, 'settle', '--all', '-A', '-y', '-ojson');
+  expect([code, JSON.parse(stdout).items.length]).toEqual([1, 2]);
+  expect(stderr).toContain('default/live still exists');
+  expect(await left()).toEqual([false, false, false, true]);
+});

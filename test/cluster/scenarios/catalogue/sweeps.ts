@@ -10,6 +10,7 @@ import { ANNOTATIONS } from '../../../lab/occm/index.js';
 import { isWrite, usesRealCloud } from '../../../lab/openstack/index.js';
 import { expectEventually } from '../../../lab/expect.js';
 import { eventually } from '../../../lab/wait.js';
+import { doctor } from '../../../support/doctor.js';
 import {
   DELETE,
   DELETE_UNTAGGED,
@@ -146,9 +147,13 @@ export const sweeps: Scenario[] = [
       if (stage.mooring) {
         const operator = operatorOf(stage);
         await team.verdict(service, address, 'foreign');
+        const command = `"mooring sweep --adopt ${oldId}"`;
+        expect((await team.condition('web', 'NeedsAdoption')).message).toContain(command);
+        expect((await doctor(stage.plane)).restore).toContain(command);
         await succeeded(operator.run(`--adopt=${oldId}`, '--yes'));
         expect((await user.floatingIps.get(unused.id)).tags).toEqual([`mooring-cluster-${oldId}`]);
         expect(await team.verdict(service, balancer, 'owned')).toMatchObject({ reason: 'HandedOver' });
+        await team.condition('web', 'InUse');
         const { fipTag } = (await team.record(service))!.spec;
         await eventually(
           async () => (await user.floatingIps.get(address.id)).tags.includes(fipTag),

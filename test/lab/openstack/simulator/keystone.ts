@@ -20,6 +20,21 @@ interface Auth {
 
 type User = Account & Pick<Tenant, 'userId' | 'projectId'>;
 
+interface Credential {
+  id: string;
+  name: string;
+  secret: string;
+  tenant: Tenant;
+  expiresAt?: number;
+}
+
+/** Unlike a token's, this time names no zone. */
+const shown = ({ id, name, expiresAt }: Credential) => ({
+  id,
+  name,
+  expires_at: expiresAt ? timestamp(expiresAt).replace('Z', '') : null,
+});
+
 interface IssuedToken {
   caller: Caller;
   expiresAt: number;
@@ -45,6 +60,7 @@ export class Keystone {
   private readonly tokens = new Map<string, IssuedToken>();
   private readonly tenants: Tenant[];
   private readonly users: User[];
+  private readonly credentials: Credential[];
 
   constructor(
     private readonly site: Site,
@@ -53,6 +69,7 @@ export class Keystone {
   ) {
     const { demo, other, admin } = site.accounts;
     this.tenants = [demo, other];
+    this.credentials = this.tenants.map((tenant) => ({ ...tenant.applicationCredential, name: CREDENTIAL_NAME, tenant }));
     this.users = [demo, other, { ...admin, userId: hexId(), projectId: hexId() }];
   }
 
@@ -68,8 +85,26 @@ export class Keystone {
       case 'DELETE /v3/auth/tokens':
         return this.revoke(request);
       default:
-        return HTML_NOT_FOUND;
+        return this.handleCredentials(request);
     }
+  }
+
+  private handleCredentials(request: Request): Reply {
+    const [, userId, id] = /^\/v3\/users\/(\w+)\/application_credentials(?:\/(\w+))?$/.exec(request.path) ?? [];
+    if (!userId) return HTML_NOT_FOUND;
+    const { projectId } = this.authenticate(request, 'identity');
+    const tenant = this.tenants.find((each) => each.userId === userId && each.projectId === projectId);
+    if (!tenant) throw refusal(403, 'You are not authorized to perform the requested action.');
+
+    if (request.method === 'POST') {
+      const { name, expires_at } = request.body.application_credential;
+      const made = { id: hexId(), name, secret: hexId(), tenant, expiresAt: expires_at && Date.parse(expires_at) };
+      this.credentials.push(made);
+      return { status: 201, json: { application_credential: { ...shown(made), secret: made.secret } } };
+    }
+    const found = this.credentials.find((each) => each.id === id && each.tenant === tenant);
+    if (!found) throw refusal(404, `Could not find Application Credential: ${id}.`);
+    return { status: 200, json: { application_credential: shown(found) } };
   }
 
   /** What a service's token middleware does with a request. */
@@ -102,9 +137,9 @@ export class Keystone {
 
   private logIn({ identity, scope }: Auth): Reply {
     if (identity?.application_credential) {
-      const tenant = this.checkCredential(identity.application_credential);
+      const { id, name, tenant } = this.checkCredential(identity.application_credential);
       if (scope) throw refusal(401, 'Application credentials cannot request a scope.');
-      const credential = { id: tenant.applicationCredential.id, name: CREDENTIAL_NAME, restricted: true };
+      const credential = { id, name, restricted: true };
       return this.issue('application_credential', tenant, true, { application_credential: credential });
     }
     if (!identity?.password?.user) throw refusal(400, 'Invalid input for field identity.');
@@ -127,15 +162,13 @@ export class Keystone {
     return this.issue('password', user, true);
   }
 
-  private checkCredential({ id, name, user, secret }: Named & { secret?: string; user?: Named }): Tenant {
-    const tenant = this.tenants.find((each) =>
-      id
-        ? each.applicationCredential.id === id
-        : name === CREDENTIAL_NAME && refersTo(user, each.userId, each.name),
+  private checkCredential({ id, name, user, secret }: Named & { secret?: string; user?: Named }): Credential {
+    const found = this.credentials.find((each) =>
+      id ? each.id === id : name === each.name && refersTo(user, each.tenant.userId, each.tenant.name),
     );
-    if (!tenant) throw refusal(404, `Could not find Application Credential: ${id ?? name}.`);
-    if (tenant.applicationCredential.secret !== secret) throw unauthorized();
-    return tenant;
+    if (!found) throw refusal(404, `Could not find Application Credential: ${id ?? name}.`);
+    if (found.secret !== secret || Date.now() >= (found.expiresAt ?? Infinity)) throw unauthorized();
+    return found;
   }
 
   private issue(method: string, user: User, isScoped: boolean, extra: object = {}): Reply {
