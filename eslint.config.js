@@ -5,7 +5,7 @@ import tseslint from 'typescript-eslint';
 /** From the top down. A folder imports only from the layers below its own. */
 const LAYERS = [
   ['cli'],
-  ['admission', 'guard', 'sweep', 'admin', 'doctor'],
+  ['admission', 'guard', 'sweep', 'admin', 'addresses', 'doctor'],
   ['record'],
   ['conventions'],
   ['ownership'],
@@ -13,7 +13,13 @@ const LAYERS = [
   ['telemetry', 'support'],
 ];
 /** The imports within a layer. None may have its reverse here. */
-const SIDEWAYS = { doctor: ['admin'], clouds: ['kube'], tls: ['kube'], telemetry: ['support'] };
+const SIDEWAYS = {
+  addresses: ['admin', 'sweep'],
+  doctor: ['admin'],
+  clouds: ['kube'],
+  tls: ['kube'],
+  telemetry: ['support'],
+};
 const PURE = ['conventions', 'ownership'];
 /** Other folders work with any cloud and any convention. */
 const KNOWS_A_CLOUD = ['cli', 'conventions', 'clouds'];

@@ -23,7 +23,11 @@ export interface ServiceEvent {
   message: string;
 }
 
-/** Mooring's Events about a Service, and everyone's Warnings, oldest first. Without a UID, any namesake's count. */
+/** Mooring's Events, and everyone's Warnings. */
+export const isNotable = ({ from, type }: ServiceEvent): boolean =>
+  from === FIELD_MANAGER || type === 'Warning';
+
+/** The Events about a Service, oldest first. Without a UID, any namesake's count. */
 export async function readEvents(
   api: KubeApi,
   { namespace, name }: Named,
@@ -43,7 +47,6 @@ export async function readEvents(
   ];
   return (
     events
-      .filter(({ source, type }) => source.component === FIELD_MANAGER || type === 'Warning')
       // Timestamps are whole seconds, so the order of writing decides within one.
       .sort((a, b) => Number(a.metadata.resourceVersion) - Number(b.metadata.resourceVersion))
       .map(({ metadata, source, type, reason, message, lastTimestamp }) => {

@@ -34,7 +34,8 @@ export async function recordsToSettle(
     .filter(isUnverified)
     .filter(({ spec }) => spec.service.namespace === (namespace ?? spec.service.namespace));
   const services = new Map((await listServices(api, namespace)).map((service) => [service.uid, service]));
-  const refusalOf = (record: LoadBalancerRecord): string | undefined => whyNeeded(services.get(record.uid), record);
+  const refusalOf = (record: LoadBalancerRecord): string | undefined =>
+    whyNeeded(services.get(record.uid), record);
   return {
     records: unverified.filter((record) => !refusalOf(record)),
     refusals: unverified.flatMap((record) => refusalOf(record) ?? []),

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { addressesCommand } from './addresses.js';
 import { certsCommand } from './certs.js';
 import { withExamples } from './command.js';
 import { doctorCommand } from './doctor.js';
@@ -13,6 +14,7 @@ import { uninstallCommand } from './uninstall.js';
 /** The commands that a person runs, in the order in which --help lists them. */
 export const adminCommands = (): Command[] => [
   statusCommand(),
+  addressesCommand(),
   explainCommand(),
   historyCommand(),
   skipWaitCommand(),

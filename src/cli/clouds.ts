@@ -27,6 +27,9 @@ const CLOUDS: readonly [Registration, ...Registration[]] = [
   { provider: googleCloud, conventions: { gce: (flags) => gce(readSettings(flags)) } },
 ];
 
+/** The conventions that have a keep annotation. Reading it takes no settings. */
+export const KEEPING_CONVENTIONS = [occm];
+
 export interface CloudFlags extends OpenStackFlags, GceFlags {
   clusterName?: string;
   formerClusterNames: string[];

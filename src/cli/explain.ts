@@ -1,107 +1,96 @@
 import type { Command } from 'commander';
-import { danglingDns, label, type Entry } from '../record/record.js';
-import type { KubeApi } from '../kube/api.js';
-import { explain, type Explanation } from '../admin/explanation.js';
-import { findInstall } from '../admin/install.js';
-import { asTree } from '../admin/tree.js';
+import { answerFor, blindSpotsOf, isSettledBy, type Answer } from '../addresses/answer.js';
+import type { InventoryOptions, Survey } from '../addresses/inventory.js';
+import { explain, UnknownService, type Explanation } from '../admin/explanation.js';
+import { isCalled, trace } from '../admin/trace.js';
+import type { Connection } from '../kube/connect.js';
+import type { Named } from '../kube/service.js';
 import { systemClock as clock } from '../support/clock.js';
-import type { Mode } from '../kube/policy.js';
-import { clusterFlags, newCommand, outputFlag, resolve, withCluster, type ClusterFlags } from './command.js';
-import { serviceName, type ServiceName } from '../support/flags.js';
-import { installedFlags } from './installed.js';
-import { age } from './sweep-table.js';
-import { print, printJson, printTable, programName, type Cell } from './terminal.js';
+import { messageOf, SetupError } from '../support/errors.js';
+import { KEEPING_CONVENTIONS } from './clouds.js';
+import { clusterFlags, namespaceOf, newCommand, outputFlag, resolve, withCluster } from './command.js';
+import { subject as parseSubject, type Subject } from './explain-subject.js';
+import { printAnswer, printExplanation, type Leaks } from './explain-text.js';
+import { installedMode, surveyProject } from './inventory.js';
+import { settingsFlags, type SettingsFlags } from './settings.js';
+import { print, printJson } from './terminal.js';
 
-const MOST_EVENTS = 15;
+interface Flags extends SettingsFlags {
+  output?: 'json';
+}
+
+interface Result {
+  explanation: Explanation | undefined;
+  asked?: Answer;
+}
 
 export const explainCommand = (): Command =>
   newCommand('explain', {
-    description: "show a Service's cloud resources, the evidence for each, and what deleting it would do",
-    options: [...clusterFlags("the Service's namespace (default: the context's)"), outputFlag()],
-    examples: ['svc/web -n shop'],
+    description: 'show whose a cloud resource is, the evidence, and what deleting its Service would do',
+    options: [
+      ...clusterFlags("the Service's namespace (default: the context's)"),
+      outputFlag(),
+      ...settingsFlags(),
+    ],
+    examples: ['svc/web -n shop', '203.0.113.7', '038346f1-7c1e-4c39-9a51-52b6a1c0d3e4'],
   })
-    .argument('<service>', "NAME, svc/NAME, NAMESPACE/NAME, or a record's name", serviceName)
-    .action((service: ServiceName, flags: ClusterFlags & { output?: 'json' }) =>
-      withCluster(flags, async (connection) => {
-        const named = resolve(service, flags, connection);
-        const explanation = await explain(connection.api, named, await installedMode(connection.api));
-        if (flags.output === 'json') printJson(explanation);
-        else printExplanation(explanation, clock.now());
-      }),
-    );
+    .argument(
+      '<subject>',
+      "NAME, svc/NAME, NAMESPACE/NAME, an IP address, or a resource's or record's ID",
+      parseSubject,
+    )
+    .action(run);
 
-/** Most people may not read the Deployment. The explanation is then worded for any mode. */
-const installedMode = (api: KubeApi): Promise<Mode | undefined> =>
-  findInstall(api, { name: 'mooring' })
-    .then(({ deployment }) => deployment && installedFlags(deployment).mode)
-    .catch(() => undefined);
-
-function printExplanation(explanation: Explanation, now: number): void {
-  const { resources, unmatchedAddresses, onDeletion, events, otherRecords } = explanation;
-  printTable(heading(explanation, now).filter(([, value]) => value));
-  section('Resources:', [
-    ...asTree(resources).map(({ node, branch }) => resourceRow(node, branch)),
-    ...unmatchedAddresses.map((address) => [
-      `address ${address}`,
-      '-',
-      'not found',
-      'seen only in its status',
-    ]),
-  ]);
-  section(
-    explanation.service === 'live' ? 'If it is deleted:' : 'As it is being deleted:',
-    onDeletion.map((line) => [line]),
-  );
-  section(
-    'Events:',
-    events.slice(-MOST_EVENTS).map(({ time, type, reason, message }) => {
-      return [age(time, now), { text: reason, colour: type === 'Warning' ? 'yellow' : undefined }, message];
-    }),
-  );
-  section(
-    'Other Services of this name still have records:',
-    otherRecords.map((uid) => [`${programName} explain ${uid}`]),
-  );
+async function run(subject: Subject, flags: Flags, command: Command): Promise<void> {
+  const { explanation, asked } = await withCluster(flags, (connection) => look(subject, connection, command));
+  const leaks = explanation?.controllerFailure?.isQuota ? await leaksIn(command) : undefined;
+  if (flags.output === 'json')
+    { printJson({ ...(explanation ?? { namespace: null, name: null }), asked, leaks }); return; }
+  if (asked) printAnswer(asked, clock.now());
+  if (asked && explanation) print();
+  if (explanation) printExplanation(explanation, leaks, clock.now());
 }
 
-function heading(explanation: Explanation, now: number): string[][] {
-  const { uid, namespace, name, service, held, source, phase, reason, since } = explanation;
-  const named = [namespace, name].filter(Boolean).join('/');
-  const state = [phase, reason].filter(Boolean).join(', ');
-  const isHidden = source === 'service' && phase === null && held;
-  return [
-    ['Service:', `${named} (${service}${held ? ', held by Mooring' : ''})`],
-    ['Address:', explanation.addresses.join(', ')],
-    ['DNS:', dnsOf(explanation)],
-    ['Record:', source === 'record' ? (uid ?? '') : ''],
-    ['Source:', isHidden ? 'the Service and its Events, since you may not read its record' : ''],
-    ['State:', state && since ? `${state}, for ${age(since, now)}` : state],
-    ['Waits for:', explanation.blockedBy ?? ''],
-    ['Message:', explanation.message],
-  ];
+async function look(
+  { service, resource = '' }: Subject,
+  connection: Connection,
+  command: Command,
+): Promise<Result> {
+  const { api } = connection;
+  const flags = command.opts<Flags>();
+  const mode = await installedMode(api, flags);
+  const explainService = (named: Named, uid?: string): Promise<Explanation> =>
+    explain(api, named, { mode, uid, conventions: KEEPING_CONVENTIONS });
+  try {
+    if (service) return { explanation: await explainService(resolve(service, flags, connection)) };
+  } catch (error) {
+    if (!(error instanceof UnknownService) || resource === '') throw error;
+  }
+
+  const known = await trace(api, resource, namespaceOf(flags, connection));
+  const cloud = isSettledBy(known) ? undefined : await tryCloud(command, isCalled(resource));
+  const found = answerFor(resource, known, cloud);
+  if (!found) {
+    const places =
+      cloud && 'inventory' in cloud
+        ? `this cluster or project ${cloud.inventory.scope.project}`
+        : 'this cluster';
+    const but = blindSpotsOf(known, cloud).join('; ');
+    throw new SetupError(`nothing is known of ${resource} in ${places}${but && `, but ${but}`}`);
+  }
+  const { answer, holder } = found;
+  return { asked: answer, explanation: holder && (await explainService(holder, holder.uid)) };
 }
 
-function dnsOf({ service, phase, hostnames, addresses }: Explanation): string {
-  const isLeaving = service !== 'live' || (phase ?? 'Active') !== 'Active';
-  const warning = isLeaving ? danglingDns({ hostnames, addresses: [...addresses] }) : undefined;
-  return warning ?? hostnames.join(', ');
-}
+/** Most people have no credentials for the cloud, and still get all that the cluster knows. */
+const tryCloud = (
+  command: Command,
+  isSought?: InventoryOptions['isSought'],
+): Promise<Survey | { problem: string }> =>
+  surveyProject(command, { isSought }).catch((error: unknown) => ({ problem: messageOf(error) }));
 
-function resourceRow(entry: Entry, branch: string): Cell[] {
-  const { id, verdict, gone, reason, message, deletingSince } = entry;
-  const isWorrying = !gone && ['unknown', 'unproven', 'foreign'].includes(verdict);
-  const progress = gone ? ', gone' : deletingSince ? ', deleting' : '';
-  return [
-    branch + label(entry),
-    id,
-    { text: verdict + progress, colour: isWorrying ? 'yellow' : undefined },
-    `${reason}: ${message}`,
-  ];
-}
-
-function section(title: string, rows: readonly Cell[][]): void {
-  if (rows.length === 0) return;
-  print();
-  print(title);
-  printTable(rows, '  ');
+async function leaksIn(command: Command): Promise<Leaks> {
+  const survey = await tryCloud(command);
+  if ('problem' in survey) return { quota: null, leaked: [], problems: [survey.problem] };
+  return { quota: survey.inventory.quota, leaked: survey.leaks, problems: survey.inventory.problems };
 }

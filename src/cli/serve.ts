@@ -75,8 +75,11 @@ async function serve(flags: ServeFlags): Promise<void> {
   const liveName = await providerOf(flags).readClusterName?.({ api, clock, log });
   const access = await openCloud(flags, { clock, log, writeGate, metrics, liveName });
   const expiry = new ExpiryWatch(access.cloud, clock, log);
-  metrics.gauge('mooring_credential_expiry_timestamp_seconds', "When the cloud's credential expires.", [], () =>
-    expiry.expiresAt === undefined ? [] : [[{}, expiry.expiresAt / 1000]],
+  metrics.gauge(
+    'mooring_credential_expiry_timestamp_seconds',
+    "When the cloud's credential expires.",
+    [],
+    () => (expiry.expiresAt === undefined ? [] : [[{}, expiry.expiresAt / 1000]]),
   );
   const conventions = serviceConventions(access);
   const sources = access.conventions.flatMap((each) => (servesServices(each) ? [] : (each.sources ?? [])));

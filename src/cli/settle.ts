@@ -43,7 +43,9 @@ export const settleCommand = (): Command =>
         throw new SetupError('either name a Service, or pass --all for every Unverified record');
       }
       return narrated(flags, () =>
-        withCluster(flags, (connection) => (service ? settleOne(service, flags, connection) : settleAll(flags, connection))),
+        withCluster(flags, (connection) =>
+          service ? settleOne(service, flags, connection) : settleAll(flags, connection),
+        ),
       );
     });
 
@@ -84,9 +86,16 @@ async function settleAll(flags: Flags, connection: Connection): Promise<object> 
 
 const afterwards = `"${programName} sweep" shows which of the resources have leaked.`;
 
-async function review(records: readonly LoadBalancerRecord[], what: string, flags: Flags, connection: Connection): Promise<void> {
+async function review(
+  records: readonly LoadBalancerRecord[],
+  what: string,
+  flags: Flags,
+  connection: Connection,
+): Promise<void> {
   records.forEach(printLeftBehind);
-  print(`Without the record, a sweep may delete them. First run "${programName} keep" on any address that must stay.`);
+  print(
+    `Without the record, a sweep may delete them. First run "${programName} keep" on any address that must stay.`,
+  );
   await confirm(`Delete ${what}?`, flags, connection);
 }
 

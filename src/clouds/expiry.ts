@@ -41,7 +41,10 @@ export class ExpiryWatch {
     } catch (error) {
       // The last answer may have been about a credential that has since been replaced.
       this.expiresAt = undefined;
-      this.warnDaily({ problem: messageOf(error) }, "there will be no warning before the cloud's credential expires");
+      this.warnDaily(
+        { problem: messageOf(error) },
+        "there will be no warning before the cloud's credential expires",
+      );
     }
     if (this.expiresAt !== undefined && isExpiringSoon(this.expiresAt, this.clock.now())) {
       this.warnDaily(

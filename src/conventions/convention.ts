@@ -36,6 +36,8 @@ export interface Convention {
   /** The annotation by which a Service asks the controller to keep its address. */
   keepAnnotation?: string;
 
+  /** Whether this resource is given an address of its own, which goes with it, if none was reserved for it. */
+  holdsEphemeralAddress?(resource: Resource): boolean;
   /** The searches that find the rest of these resources' units, and whatever uses them. */
   links(found: readonly Resource[], cluster: ClusterFacts): Link[];
   /** Groups resources into units. Each resource is a part of one at most. */

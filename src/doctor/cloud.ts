@@ -117,7 +117,9 @@ async function checkExpiry(session: CloudSession, { origin, now }: CloudCheckInp
     if (expiresAt === undefined) return [];
     const message = `it expires at ${timestamp(expiresAt)}`;
     const fix = `make a new one and put it in ${origin}; Mooring needs no restart`;
-    return [isExpiringSoon(expiresAt, now) ? warning(name, `${message}: ${AFTER_EXPIRY}`, fix) : ok(name, message)];
+    return [
+      isExpiringSoon(expiresAt, now) ? warning(name, `${message}: ${AFTER_EXPIRY}`, fix) : ok(name, message),
+    ];
   } catch (error) {
     const fix = 'let the credential read itself, or keep track of its date yourself';
     return [warning(name, `Mooring cannot warn you of it: ${messageOf(error)}`, fix)];

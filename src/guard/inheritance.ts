@@ -41,7 +41,9 @@ export function inheritanceIn(
 }
 
 function signOfLife(serving: readonly GuardFinding[], tags: readonly string[]): string | undefined {
-  const [stranger] = serving.flatMap(({ evidence, placement }) => evidence.elsewhere ?? placement.addedTo ?? []);
+  const [stranger] = serving.flatMap(
+    ({ evidence, placement }) => evidence.elsewhere ?? placement.addedTo ?? [],
+  );
   if (stranger) return stranger;
   // A guard writes this tag when it sees its load balancer serve another cluster, which a dead one cannot.
   return tags.includes(TAKEN_TAG) ? `it has tagged them ${TAKEN_TAG}` : undefined;

@@ -1,7 +1,12 @@
 /** Judges a whole project. What is `owned` is the cluster's and wanted by nobody: an orphan. */
 import type { Resource } from '../clouds/cloud.js';
 import { identity } from '../clouds/follow.js';
-import { servesServices, type ClusterFacts, type Convention } from '../conventions/convention.js';
+import {
+  NOT_THE_CONTROLLERS,
+  servesServices,
+  type ClusterFacts,
+  type Convention,
+} from '../conventions/convention.js';
 import { fullName, uidName, wantsLoadBalancer } from '../kube/service.js';
 import type { Assessment } from '../ownership/evidence.js';
 import { assessAll, isKnownAsOurs, judgeAll, knownSubnets, type Finding } from '../ownership/findings.js';
@@ -42,7 +47,7 @@ export interface Examination {
   firstOrphans?: ReadonlySet<string>;
   /** Set if `resources` are only a part of the project. */
   whole?: Examined['whole'];
-  /** Resources to judge even if they bear no mark and no tag. They change no verdict on the others. */
+  /** Addresses to judge even if they bear no mark and no tag. They change no verdict on the others. */
   unmarked?: ReadonlySet<Resource>;
 }
 
@@ -88,7 +93,10 @@ export function examine(examination: Examination): Examined[] {
     parts: [{ resource, role: 'core' }],
     asOrphan: { discredited },
   }));
-  return [...examined.values(), ...examineUnits(units, undefined, cluster, examination)];
+  const unplaced = [...(examination.unmarked ?? [])]
+    .filter((resource) => !covered.has(resource) && !hasOurTag(resource, examination))
+    .map((resource): Unit => ({ parts: [{ resource, role: 'address', brought: NOT_THE_CONTROLLERS }] }));
+  return [...examined.values(), ...examineUnits([...units, ...unplaced], undefined, cluster, examination)];
 }
 
 const isKnown = ({ part }: Examined): boolean => part.mark !== undefined || part.brought === undefined;

@@ -4,7 +4,9 @@ import type { Token } from './keystone.js';
 import { describeReply } from './replies.js';
 import { TimestampSchema } from './timestamp.js';
 
-const ReplySchema = z.object({ application_credential: z.object({ expires_at: TimestampSchema.nullable() }) });
+const ReplySchema = z.object({
+  application_credential: z.object({ expires_at: TimestampSchema.nullable() }),
+});
 
 /**
  * Undefined for another kind of login, and for a credential that never expires.

@@ -52,7 +52,10 @@ export async function fetchToken(transport: Transport, config: Config, clock: Cl
   const start = (given === undefined ? token.issued_at : undefined) ?? clock.now();
   const { user, application_credential: credential } = token;
   return {
-    secret, project: token.project.id, catalog: token.catalog, lifetime: token.expires_at - start,
+    secret,
+    project: token.project.id,
+    catalog: token.catalog,
+    lifetime: token.expires_at - start,
     applicationCredential: user && credential && { id: credential.id, user: user.id },
   };
 }

@@ -9,6 +9,7 @@ import {
   FORWARDING_RULE,
   HEALTH_CHECK,
   HTTP_HEALTH_CHECK,
+  locate,
   TARGET_POOL,
 } from '../../clouds/gce/kinds.js';
 import { uidName, type Service } from '../../kube/service.js';
@@ -49,6 +50,8 @@ export const gce = (location: Location): ServiceConvention => ({
     `(with --subnet for an internal one), and set the Service's spec.loadBalancerIP to it`,
   warnings: () => [],
   wishes: (service) => ({ keepAddress: false, pinnedAddresses: pinsOf(service), references: [] }),
+  holdsEphemeralAddress: (resource) =>
+    resource.kind === FORWARDING_RULE && locate(resource)?.place === location.region,
   searches,
   links: (found, { names }) => found.flatMap((resource) => linksOf(resource, names)),
   read: (resources, { names }) => new Project(resources, names, location).units(),

@@ -80,9 +80,14 @@ test('with -A, a name must be that of one record, and --all leaves what a Servic
     await plane.api.delete(`${SERVICES}/${name}`);
     return record;
   };
-  const records = [await elsewhere('api', 'shop'), await elsewhere('api', 'blog'), await elsewhere('only', 'shop')];
+  const records = [
+    await elsewhere('api', 'shop'),
+    await elsewhere('api', 'blog'),
+    await elsewhere('only', 'shop'),
+  ];
   const needed = await unverified('live', 'LoadBalancer');
-  const left = async () => (await Promise.all([...records, needed].map((path) => plane.api.find(path)))).map(Boolean);
+  const left = async () =>
+    (await Promise.all([...records, needed].map((path) => plane.api.find(path)))).map(Boolean);
 
   expect((await mooring(plane, 'settle', 'api', '-A', '-y')).stderr).toMatch(/several .*\(blog\/api\)/);
   expect((await mooring(plane, 'settle', '-A', '-y')).stderr).toContain('or pass --all');

@@ -5,7 +5,9 @@ import { parseAllDocuments, stringify } from 'yaml';
 import { CHART, run, scratchDirectory, succeeded, tools } from '../../lab/kube/index.js';
 
 async function render(...settings: string[]) {
-  const enabled = ['serviceMonitor', 'prometheusRule', 'grafanaDashboard'].map((name) => `metrics.${name}.enabled=true`);
+  const enabled = ['serviceMonitor', 'prometheusRule', 'grafanaDashboard'].map(
+    (name) => `metrics.${name}.enabled=true`,
+  );
   const values = ['clusterName=lab', ...enabled, ...settings].map((value) => `--set=${value}`);
   const rendered = await succeeded(run((await tools()).helm, ['template', CHART, ...values]));
   const objects = parseAllDocuments(rendered).map((document) => document.toJS());
@@ -42,7 +44,10 @@ test("the chart's alerts pass promtool's tests, and each has a runbook", async (
 
 test('the alerts take a list of clusters, and another label for them', async () => {
   const ofKind = await render('metrics.clusterLabel=site', 'metrics.prometheusRule.clusters={well,unheard}');
-  await expectToPass(ofKind('PrometheusRule')[0].spec, readFileSync('test/cluster/chart/alerts.listed.test.yaml', 'utf8'));
+  await expectToPass(
+    ofKind('PrometheusRule')[0].spec,
+    readFileSync('test/cluster/chart/alerts.listed.test.yaml', 'utf8'),
+  );
 });
 
 test('each panel of the dashboard shows the chosen clusters apart, and a silent one with no leader', async () => {
@@ -50,22 +55,32 @@ test('each panel of the dashboard shows the chosen clusters apart, and a silent 
   const { panels, templating } = JSON.parse(ofKind('ConfigMap')[0].data['mooring.json']);
   const { query: label } = templating.list.find(({ name }) => name === 'label');
   const filled = (expr: string) =>
-    expr.replaceAll('${label}', label).replaceAll('${cluster}', 'a|b|silent').replaceAll('$__rate_interval', '5m');
+    expr
+      .replaceAll('${label}', label)
+      .replaceAll('${cluster}', 'a|b|silent')
+      .replaceAll('$__rate_interval', '5m');
   const queries: string[] = panels.flatMap(({ targets }) => targets.map(({ expr }) => filled(expr)));
   const leaders = queries.find((query) => query.includes('mooring_leader'));
 
   const series = [...new Set(queries.join().match(/mooring_\w+/g))].flatMap((metric) =>
-    ['a', 'b', 'unchosen'].map((site) => ({ series: `${metric}{site="${site}", le="+Inf"}`, values: '1+1x30' })),
+    ['a', 'b', 'unchosen'].map((site) => ({
+      series: `${metric}{site="${site}", le="+Inf"}`,
+      values: '1+1x30',
+    })),
   );
   const sites = ['a', 'b'].map((site) => ({ labels: `{site="${site}"}`, value: 1 }));
   const checks = [
-    ...queries.filter((query) => query !== leaders).map((query) => ({ expr: `group by (site) (${query})`, exp_samples: sites })),
+    ...queries
+      .filter((query) => query !== leaders)
+      .map((query) => ({ expr: `group by (site) (${query})`, exp_samples: sites })),
     { expr: `(${leaders}) == 0`, exp_samples: [{ labels: '{site="silent"}', value: 0 }] },
   ];
-  const tests = [{
-    interval: '1m',
-    input_series: [...series, { series: 'mooring_leader{site="silent"}', values: '1x5' }],
-    promql_expr_test: checks.map((check) => ({ ...check, eval_time: '30m' })),
-  }];
+  const tests = [
+    {
+      interval: '1m',
+      input_series: [...series, { series: 'mooring_leader{site="silent"}', values: '1x5' }],
+      promql_expr_test: checks.map((check) => ({ ...check, eval_time: '30m' })),
+    },
+  ];
   await expectToPass({ groups: [] }, stringify({ rule_files: ['rules.yaml'], tests }));
 });

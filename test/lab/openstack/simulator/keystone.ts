@@ -69,7 +69,11 @@ export class Keystone {
   ) {
     const { demo, other, admin } = site.accounts;
     this.tenants = [demo, other];
-    this.credentials = this.tenants.map((tenant) => ({ ...tenant.applicationCredential, name: CREDENTIAL_NAME, tenant }));
+    this.credentials = this.tenants.map((tenant) => ({
+      ...tenant.applicationCredential,
+      name: CREDENTIAL_NAME,
+      tenant,
+    }));
     this.users = [demo, other, { ...admin, userId: hexId(), projectId: hexId() }];
   }
 
@@ -90,7 +94,8 @@ export class Keystone {
   }
 
   private handleCredentials(request: Request): Reply {
-    const [, userId, id] = /^\/v3\/users\/(\w+)\/application_credentials(?:\/(\w+))?$/.exec(request.path) ?? [];
+    const [, userId, id] =
+      /^\/v3\/users\/(\w+)\/application_credentials(?:\/(\w+))?$/.exec(request.path) ?? [];
     if (!userId) return HTML_NOT_FOUND;
     const { projectId } = this.authenticate(request, 'identity');
     const tenant = this.tenants.find((each) => each.userId === userId && each.projectId === projectId);
@@ -98,7 +103,13 @@ export class Keystone {
 
     if (request.method === 'POST') {
       const { name, expires_at } = request.body.application_credential;
-      const made = { id: hexId(), name, secret: hexId(), tenant, expiresAt: expires_at && Date.parse(expires_at) };
+      const made = {
+        id: hexId(),
+        name,
+        secret: hexId(),
+        tenant,
+        expiresAt: expires_at && Date.parse(expires_at),
+      };
       this.credentials.push(made);
       return { status: 201, json: { application_credential: { ...shown(made), secret: made.secret } } };
     }
