@@ -4,6 +4,7 @@ import { fullName } from '../kube/service.js';
 import { SetupError } from '../support/errors.js';
 import { adopt, findAdoptions } from '../sweep/adopt.js';
 import { clustersIn } from '../sweep/clusters.js';
+import { readNames, type NamedCluster } from '../sweep/names.js';
 import { listProject, Scan, type ScanOptions } from '../sweep/scan.js';
 import type { Reachable } from '../sweep/view.js';
 import type { SweepFlags } from './sweep-flags.js';
@@ -15,18 +16,40 @@ export async function listClusters(
   { output }: SweepFlags,
   now: number,
 ): Promise<void> {
-  const { listing } = await listProject(options);
-  requireWhole(listing.problems);
-  const clusters = clustersIn(listing.resources);
-  const rows = clusters.map(({ id, resources, changedAt, example }) => [
+  const project = await listProject(options);
+  requireWhole(project.listing.problems);
+  const clusters = clustersIn(project.listing.resources);
+  options.onProgress?.('Checking whether the backends still exist');
+  const { names, problems } = await readNames(project, options.conventions);
+  for (const problem of problems) remark(`Warning: not all backends could be checked: ${problem}`);
+  if (output) return printJson({ formatVersion: 1, clusters, names, problems });
+
+  const tagged = clusters.map(({ id, resources, changedAt, example }) => [
     id,
     `${resources}`,
     age(changedAt, now),
     example,
   ]);
-  if (output) printJson({ formatVersion: 1, clusters });
-  else if (clusters.length === 0) print("No resource in this project has a cluster's tag.");
-  else printTable([['CLUSTER ID', 'RESOURCES', 'LAST CHANGE', 'FOR EXAMPLE'], ...rows]);
+  if (clusters.length === 0) print("No resource in this project has a cluster's tag.");
+  else printTable([['CLUSTER ID', 'RESOURCES', 'LAST CHANGE', 'FOR EXAMPLE'], ...tagged]);
+  print();
+  const named = names.map((each) => [
+    each.name,
+    `${each.resources}`,
+    age(each.createdAt, now),
+    age(each.changedAt, now),
+    backendsOf(each),
+    each.clusterIds.join(', ') || '-',
+  ]);
+  if (names.length === 0) print("No controller's marks in this project name a cluster.");
+  else printTable([['CLUSTER NAME', 'RESOURCES', 'AGE', 'LAST CHANGE', 'BACKENDS', 'TAGGED BY'], ...named]);
+}
+
+/** A mix is spelt out, since it suggests two clusters of one name. */
+function backendsOf({ backends, loadBalancers }: NamedCluster): string {
+  const others = Object.entries(loadBalancers).filter(([state, count]) => count > 0 && state !== backends);
+  const rest = others.map(([state, count]) => `${state} for ${counted(count, 'load balancer')}`);
+  return rest.length > 0 ? `${backends} (${rest.join(', ')})` : backends;
 }
 
 export async function adoptFrom(

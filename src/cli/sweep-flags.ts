@@ -44,9 +44,9 @@ export const sweepFlags = (): Option[] => [
   ...settingsFlags(),
   ...deletionFlags(),
   flag('--plan <file>', 'a reviewed -o json report; only its orphans are deleted', text),
-  new Option('--list-clusters', 'list the cluster IDs whose tags are in the project'),
+  new Option('--list-clusters', 'list the clusters that have left tags or marks in the project'),
   flag('--cluster-id <id>', 'sweep for this cluster; needs --cluster-gone', clusterId),
-  new Option('--cluster-gone', 'that cluster no longer exists'),
+  new Option('--cluster-gone', 'the cluster of that ID, or else of --cluster-name, no longer exists'),
   flag(
     '--adopt <id>',
     "after a restore, take over what this cluster's Services use of the old cluster",

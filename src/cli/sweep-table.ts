@@ -73,6 +73,9 @@ export function printSummary(report: Report, flags: { delete?: boolean }): void 
   print(`Found ${[counted(orphans.length, 'orphan'), ...tally(states)].join(', ')}.`);
   if (others.some(({ verdict }) => verdict === 'unproven'))
     print('What is unproven may be a leak. The sweep never deletes it: see its reason.');
+  const names = report.clusterNames?.join(' or ');
+  if (names && findings.length === 0 && report.complete)
+    print(`Nothing here has the cluster name ${names}. --list-clusters shows the names in this project.`);
   const deleted = findings.filter(({ deletion }) => deletion?.outcome === 'deleted').length;
   if (flags.delete) print(`Deleted ${deleted}; ${remainingOrphans(report).length} left.`);
   for (const { kind, used, limit } of quotas) {
@@ -85,6 +88,8 @@ export function printSummary(report: Report, flags: { delete?: boolean }): void 
     print(held);
   const ready = deletable(report).length;
   if (!flags.delete && ready > 0) print(`To remove ${ready}, run ${programName} sweep again with --delete.`);
+  if (names && orphans.some(({ hold }) => hold?.reason === 'NeedsPlan'))
+    print('Save a plan with -o json, read it, and run it with --delete --plan FILE.');
   for (const runaway of runaways) print({ text: warning(runaway, Date.parse(generatedAt)), colour: 'red' });
   for (const problem of problems) print({ text: `Could not tell: ${problem}`, colour: 'red' });
 }

@@ -1,13 +1,14 @@
 import type { Command } from 'commander';
 import { pino } from 'pino';
 import { readClusterId, type Connection } from '../kube/connect.js';
+import { allNames } from '../ownership/unit.js';
 import { systemClock as clock } from '../support/clock.js';
 import { SetupError } from '../support/errors.js';
 import type { Audit } from '../record/audit.js';
 import { survivingCluster } from '../sweep/gone-cluster.js';
 import { readPlan } from '../sweep/plan.js';
 import { deletable, remainingOrphans, type Report } from '../sweep/report.js';
-import type { ScanOptions } from '../sweep/scan.js';
+import { NO_ID, type ScanOptions } from '../sweep/scan.js';
 import { Sweep } from '../sweep/sweep.js';
 import { withAudit } from './audit.js';
 import { newCommand, withCluster } from './command.js';
@@ -34,7 +35,9 @@ export const sweepCommand = (): Command =>
       '--cluster-name prod --cloud-config cloud.conf',
       '--cluster-name prod -o json > plan.json',
       '--cluster-name prod --delete --include-untagged --plan plan.json',
+      '--list-clusters',
       '--cluster-id ID --cluster-gone --delete',
+      '--cluster-name old --cluster-gone -o json > plan.json',
     ],
   })
     .addHelpText(
@@ -51,7 +54,7 @@ async function run(given: SweepFlags, command: Command): Promise<void> {
     : await settingsOf<SweepFlags>(command, { needsOnlyCredentials: given.listClusters });
   const { flags } = settings;
   const { clusterId: goneId, adopt: oldId } = flags;
-  if (!flags.listClusters && goneId === undefined) requireClusterName(flags);
+  if (!flags.listClusters && !flags.clusterGone) requireClusterName(flags);
   if (flags.delete && flags.namespace !== undefined)
     remark('Warning: -n does not narrow a sweep, which covers every namespace. A --plan does.');
   const plan = flags.plan === undefined ? undefined : await readPlan(flags.plan);
@@ -63,10 +66,12 @@ async function run(given: SweepFlags, command: Command): Promise<void> {
   try {
     if (flags.listClusters) {
       await listClusters(base, flags, clock.now());
-    } else if (goneId !== undefined) {
+    } else if (flags.clusterGone) {
       const cluster = await survivingCluster({ ...flags, goneId }, remark);
+      const goneNames = allNames({ current: flags.clusterName, former: flags.formerClusterNames });
+      const gone = goneId === undefined ? { clusterId: NO_ID, goneNames } : { clusterId: goneId };
       await withAudit('sweep', undefined, (audit) =>
-        sweep({ ...base, clusterId: goneId, cluster, audit }, plan, flags),
+        sweep({ ...base, ...gone, cluster, audit }, plan, flags),
       ).finally(() => cluster?.api.close());
     } else {
       await withCluster(flags, async (connection) => {
@@ -85,8 +90,8 @@ async function run(given: SweepFlags, command: Command): Promise<void> {
 }
 
 function requireOneJob(flags: SweepFlags): void {
-  if (flags.clusterGone && flags.clusterId === undefined) {
-    throw new SetupError('--cluster-gone needs --cluster-id; --list-clusters shows the IDs in the project');
+  if (flags.clusterGone && (flags.clusterId ?? flags.clusterName) === undefined) {
+    throw new SetupError('--cluster-gone needs --cluster-id or --cluster-name; --list-clusters shows those in the project');
   }
   if (!flags.clusterGone && flags.clusterId !== undefined) {
     throw new SetupError(
@@ -111,7 +116,9 @@ async function sweep(
   plan: Report | undefined,
   flags: SweepFlags,
 ): Promise<void> {
-  const { minAge, maxDeletes, deleteTimeout, includeUntagged = false } = flags;
+  const { minAge, maxDeletes, deleteTimeout } = flags;
+  // A cluster with no ID has tagged nothing. Each of its orphans needs a plan instead.
+  const includeUntagged = flags.includeUntagged === true || options.goneNames !== undefined;
   const limits = { minAge, maxDeletes, deleteTimeout, includeUntagged };
   const scanned = await Sweep.scan({ ...options, ...limits, plan, log });
   const { report } = scanned;

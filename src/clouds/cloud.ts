@@ -36,6 +36,8 @@ export interface Resource {
   members?: readonly string[];
   /** Where a pool sends its traffic. */
   backends?: readonly Backend[];
+  /** Whether a load balancer's network has any server on it. See `CloudSession.withPresence`. */
+  neighbours?: Presence;
   /** What a security group lets in. */
   ingressRules?: readonly IngressRule[];
 }
@@ -49,7 +51,12 @@ export interface Backend {
   name?: string;
   port?: number;
   createdAt?: number;
+  /** Whether its machine still exists. See `CloudSession.withPresence`. */
+  presence?: Presence;
 }
+
+/** Only a login that would see a machine can say that it is absent. */
+export type Presence = { state: 'present' } | { state: 'absent' } | { state: 'unknown'; why: string };
 
 export interface IngressRule {
   /** Lower case. Undefined for every protocol. */
@@ -129,6 +136,8 @@ export const countsAgainst = (quota: Pick<Quota, 'kind'>, { kind, countsAs = [ki
 export interface CloudSession extends CloudReader {
   /** Every resource of one kind in the project. A row that cannot be read is left out, and `onSkipped` is told. */
   list(kind: string, onSkipped?: (why: string) => void): Promise<Resource[]>;
+  /** The same resources, with the `presence` of their backends. A pool's must have been read. Throws if a read fails. */
+  withPresence(resources: readonly Resource[]): Promise<Resource[]>;
   /** The project's quota of public addresses, where the cloud has one. */
   addressQuota?(): Promise<Quota>;
   /** When the credential behind this login stops working. Undefined if it has no such date. */

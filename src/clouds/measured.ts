@@ -22,6 +22,7 @@ export function measured(cloud: Cloud, { cloudCalls, deletions }: Metrics): Clou
     search: (search) => count('search', session.search(search)),
     // Mostly answered from memory, so counting it would hide a failing cloud among successes.
     withBackends: (resource) => session.withBackends(resource),
+    withPresence: (resources) => session.withPresence(resources),
     clockOffset: (kind) => session.clockOffset(kind),
     list: (kind, onSkipped) => count('list', session.list(kind, onSkipped)),
     addTag: (resource, tag) => count('tag', session.addTag(resource, tag)),

@@ -56,6 +56,8 @@ export class Network {
     const serves =
       stranger && `it serves ${stranger.address ?? stranger.server ?? ''}, which is no Node of this cluster`;
     if (isTied) return { tie: 'nodes', addedTo: serves };
+    if (stranger && isClusterGone)
+      return { elsewhere: `its backend ${stranger.address ?? stranger.server ?? ''} still exists` };
     if (serves) return { elsewhere: serves };
 
     const [subnet] = [...onNodes.flatMap((backend) => backend.subnet ?? []), ...(owner.subnets ?? [])];
@@ -96,7 +98,7 @@ export class Network {
     // A member's subnet can be the load balancer's own, from which its address is routed to another.
     const mayBeRouted = !this.nodeSubnets.has(subnet);
     const isLive = this.ports.get(address).some(({ subnets }) => mayBeRouted || subnets?.includes(subnet));
-    if (isClusterGone) return isLive;
+    if (isClusterGone) return isLive && backend.presence?.state !== 'absent';
     // With no Node left to compare with, only the members that it was made with are known to be no other cluster's.
     if (nodes.count === 0) return isLive && createdAt > (owner.createdAt ?? -Infinity) + TIME_TO_POPULATE;
     if (isLive) return true;

@@ -85,6 +85,8 @@ export interface OrphanHints {
   ambiguous?: string;
   /** The cluster name under which it was made, where a takeover would leave that visible. */
   madeIn?: string;
+  /** The cluster whose name is on it or on what it uses, where its own marks name none. */
+  reliesOnCluster?: string;
   /** How long it must have been seen as an orphan. */
   idleFor?: number;
   /** Set on an address that is attached to nothing: what to do if its owner keeps allocating more. */

@@ -15,6 +15,7 @@ import { allNames, resourcesOf, type ClusterNames, type Part, type Unit } from '
 import type { SweepProof } from '../ownership/verdict.js';
 import { referencesIn, type ClusterView } from '../record/references.js';
 import { unique } from '../support/values.js';
+import { lifeOf, namesakesIn, namesOn, type Namesakes } from './life.js';
 import { doubtsAboutNames, type NameDoubts } from './name-doubts.js';
 import { claimOn, isTagged, ownerOf, whyPlanned, type SweepFacts } from './proof.js';
 import { indexView, type View } from './view.js';
@@ -32,7 +33,7 @@ export interface Examined extends Finding<SweepProof> {
   /** The Services that are gone, and whose marks are still on it. */
   staleMarks: string[];
   /** What only the whole project shows. It is kept so that the check before a delete need judge only one unit. */
-  whole: { nameDoubts: NameDoubts; subnets: readonly string[] };
+  whole: { nameDoubts: NameDoubts; subnets: readonly string[]; namesakes?: Namesakes };
 }
 
 export interface Examination {
@@ -41,6 +42,8 @@ export interface Examination {
   conventions: readonly Convention[];
   clusterNames: ClusterNames;
   isClusterGone: boolean;
+  /** Set for a gone cluster that has no ID: the names that it had. */
+  goneNames?: readonly string[];
   resources: readonly Resource[];
   view: View;
   /** The identities of what was an orphan when this run began. */
@@ -55,9 +58,14 @@ export function clusterFactsFor(
   convention: Convention,
   clusterNames: ClusterNames,
   view: View,
+  goneNames?: readonly string[],
 ): ClusterFacts {
   const objects: ClusterFacts['objects'] = (source) => view.objects.get(source) ?? [];
-  return { names: convention.clusterNamesIn?.(objects) ?? clusterNames, nodes: view.nodes, objects };
+  // No name of a gone cluster is current, so nothing is spared as that cluster's own.
+  const names = goneNames
+    ? { current: '', former: goneNames }
+    : (convention.clusterNamesIn?.(objects) ?? clusterNames);
+  return { names, nodes: view.nodes, objects };
 }
 
 /** Every resource that bears a controller's marks or a tag of Mooring's, in the order of deletion. */
@@ -65,7 +73,7 @@ export function examine(examination: Examination): Examined[] {
   const cluster = indexView(examination.view);
   const examined = new Map<string, Examined>();
   for (const convention of examination.conventions) {
-    const facts = clusterFactsFor(convention, examination.clusterNames, examination.view);
+    const facts = clusterFactsFor(convention, examination.clusterNames, examination.view, examination.goneNames);
     for (const each of examineUnits(
       convention.read(examination.resources, facts),
       convention,
@@ -86,7 +94,7 @@ export function examine(examination: Examination): Examined[] {
 
   const covered = new Set([...examined.values()].flatMap(({ resource, part }) => [resource, part.tagBearer]));
   const strays = examination.resources.filter(
-    (resource) => !covered.has(resource) && hasOurTag(resource, examination),
+    (resource) => !examination.goneNames && !covered.has(resource) && hasOurTag(resource, examination),
   );
   const discredited = "it has a tag of Mooring's, but not the marks of an enabled convention";
   const units = strays.map((resource): Unit => ({
@@ -110,9 +118,9 @@ function examineUnits(
   cluster: ClusterView,
   examination: Examination,
 ): Examined[] {
-  const { clusterId, project, view, isClusterGone, firstOrphans } = examination;
+  const { clusterId, project, view, isClusterGone, goneNames, firstOrphans } = examination;
   const services = convention && servesServices(convention) ? convention : undefined;
-  const names = convention && clusterFactsFor(convention, examination.clusterNames, view).names;
+  const names = convention && clusterFactsFor(convention, examination.clusterNames, view, goneNames).names;
   const surroundings = {
     ...examination,
     clusterNames: names ? allNames(names) : [],
@@ -128,7 +136,9 @@ function examineUnits(
     const isKept = !part.brought && hasKeepTag(part.resource.tags ?? []);
     return part.mark !== undefined || hasSharers || hasTag || isKept;
   };
-  const units = all.filter((unit) => unit.parts.some((part) => isListed(part, unit)));
+  const isOfOtherName = (unit: Unit): boolean =>
+    goneNames !== undefined && namesOn(unit).length > 0 && !namesOn(unit).some((name) => goneNames.includes(name));
+  const units = all.filter((unit) => !isOfOtherName(unit) && unit.parts.some((part) => isListed(part, unit)));
   const subnets = examination.whole?.subnets ?? knownSubnets(units, surroundings);
   const isWanted = (part: Part, unit: Unit): boolean =>
     isListed(part, unit) || examination.unmarked?.has(part.resource) === true;
@@ -154,6 +164,7 @@ function examineUnits(
         defaultName: convention?.defaultClusterName,
         isKnownAsOurs: (unit) => isKnownAsOurs(unit, surroundings),
       }),
+    namesakes: goneNames && (examination.whole?.namesakes ?? namesakesIn(assessments, goneNames)),
     uidNames: new Set(isClusterGone ? [] : view.services.map(uidName)),
     waitingService: waiting && fullName(waiting),
     wasOrphan: ({ resource }) => firstOrphans?.has(identity(resource)) ?? false,
@@ -169,15 +180,20 @@ function examineUnits(
     return {
       ...finding,
       convention,
-      message: verdict === 'owned' ? (unit.asOrphan?.leak ?? 'its Service is gone') : message,
-      whole: { nameDoubts: facts.nameDoubts, subnets },
+      message: verdict === 'owned' ? leakOf(unit, facts) : message,
+      whole: { nameDoubts: facts.nameDoubts, subnets, namesakes: facts.namesakes },
       owner: ownerOf(finding),
       isTagged: isTagged(part, clusterId),
       needsPlan: whyPlanned(finding, ofUnit.get(unit) ?? [], facts),
       changedAt: changes.length > 0 ? Math.max(...changes) : undefined,
-      staleMarks: verdict === 'owned' || part !== unit.parts[0] ? [] : staleMarksOn(unit, facts),
+      staleMarks: verdict === 'owned' || goneNames || part !== unit.parts[0] ? [] : staleMarksOn(unit, facts),
     };
   });
+}
+
+function leakOf(unit: Unit, { namesakes }: SweepFacts): string {
+  if (!namesakes) return unit.asOrphan?.leak ?? 'its Service is gone';
+  return lifeOf(unit).state === 'gone' ? 'its backends are gone' : 'its cluster is said to be gone';
 }
 
 /** The controller never deletes a load balancer that has another Service's tag, even if that Service is long gone. */

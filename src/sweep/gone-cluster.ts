@@ -4,7 +4,7 @@ import { messageOf, SetupError } from '../support/errors.js';
 import type { Reachable } from './view.js';
 
 interface GoneClusterOptions {
-  goneId: string;
+  goneId: string | undefined;
   kubeconfig?: string;
   context?: string;
   delete?: boolean;

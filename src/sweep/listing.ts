@@ -38,6 +38,13 @@ export class Listing {
     });
   }
 
+  /** Asks whether the backends of these still exist. Throws if that cannot be read. */
+  async loadPresence(session: CloudSession, resources: readonly Resource[]): Promise<Resource[]> {
+    const checked = await session.withPresence(resources.map((each) => this.rows.get(identity(each)) ?? each));
+    for (const resource of checked) this.rows.set(identity(resource), resource);
+    return checked;
+  }
+
   /** Reads the trail's resources again, and all that their links lead to. */
   async refresh(session: CloudSession, trail: Trail): Promise<{ found: Resource[]; asked: Link[] }> {
     const { found, asked } = await follow(session, trail);

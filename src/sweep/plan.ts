@@ -25,12 +25,17 @@ export async function readPlan(path: string): Promise<Report> {
   return plan;
 }
 
+const clusterOf = ({ clusterId, clusterNames = [] }: Report): string =>
+  clusterId === null ? `the gone cluster named ${clusterNames.join(' or ')}` : `cluster ${clusterId}`;
+
 /** A review holds only for the cluster and the project that were reviewed. */
-export function requirePlanFits(plan: Report, { clusterId, scopes }: Report): void {
-  if (plan.clusterId !== clusterId) {
-    throw new SetupError(`the plan is for cluster ${plan.clusterId}, not ${clusterId}; check the kubeconfig`);
+export function requirePlanFits(plan: Report, report: Report): void {
+  const [planned, swept] = [clusterOf(plan), clusterOf(report)];
+  if (planned !== swept) {
+    const source = report.clusterNames ? '--cluster-name' : 'the kubeconfig';
+    throw new SetupError(`the plan is for ${planned}, not ${swept}; check ${source}`);
   }
-  const stranger = scopes.find((scope) => !plan.scopes.some((planned) => sameJson(planned, scope)));
+  const stranger = report.scopes.find((scope) => !plan.scopes.some((each) => sameJson(each, scope)));
   if (stranger) {
     const { project, region } = stranger;
     throw new SetupError(

@@ -8,6 +8,7 @@ import { discredited, type SweepProof } from '../ownership/verdict.js';
 import { fullName } from '../kube/service.js';
 import type { LoadBalancerRecord } from '../record/record.js';
 import { recordKeys, type ClusterView } from '../record/references.js';
+import { doubtAboutDeath, nameOn, whyNotDead, type Namesakes } from './life.js';
 import type { NameDoubts } from './name-doubts.js';
 
 export interface SweepFacts {
@@ -16,6 +17,8 @@ export interface SweepFacts {
   clusterNames: readonly string[];
   isClusterGone: boolean;
   nameDoubts: NameDoubts;
+  /** Set for a gone cluster that is known by its name alone. */
+  namesakes: Namesakes | undefined;
   /** The UID names of this cluster's Services, of whatever type. */
   uidNames: ReadonlySet<string>;
   /** A Service to which a pool's controller may be giving a port right now. */
@@ -31,7 +34,10 @@ export const ownerOf = ({ part: { mark }, unit }: Assessment): string | undefine
   unit.asOrphan?.owner ?? mark?.service ?? mark?.uidName;
 
 export function claimOn(assessed: Assessment, facts: SweepFacts): Claim<SweepProof> {
-  const why = whyUnproven(assessed, facts);
+  const { namesakes } = facts;
+  const why = namesakes
+    ? (whyNotNamed(assessed, facts) ?? whyNotDead(assessed, namesakes, facts.wasOrphan(assessed.part)))
+    : whyUnproven(assessed, facts);
   const proof = isTagged(assessed.part, facts.clusterId) ? 'ClusterTag' : 'MarksAlone';
   return {
     leftTo: recordThatLists(assessed, facts.cluster),
@@ -88,17 +94,38 @@ function whyUnproven({ part, unit, placement }: Assessment, facts: SweepFacts): 
   return untagged.length === 0 || isTied ? undefined : hints.untied;
 }
 
+/** A cluster that has no ID can claim only what bears its name. */
+function whyNotNamed({ part, unit }: Assessment, facts: SweepFacts): string | undefined {
+  const { discredited, untied } = unit.asOrphan ?? {};
+  if (discredited) return discredited;
+  const names = [unit.parts[0], part].map((each) => nameOn(each, unit));
+  const otherName = names.find((name) => name !== undefined && !facts.clusterNames.includes(name));
+  if (otherName !== undefined) return `it is marked for the cluster name ${otherName}`;
+  if (part.mark && facts.wasOrphan(part)) return undefined;
+  if (names.includes(undefined)) return 'its marks name no cluster';
+  // What a whole cluster shares has no backends, so nothing answers a doubt about where its cluster is.
+  return unit.madeFor === 'cluster' ? untied : undefined;
+}
+
 /** Why an orphan may be deleted only by a plan that a person has reviewed. */
 export function whyPlanned(
-  { part, unit, placement, evidence, unclaimed }: Assessment,
+  assessed: Assessment,
   all: readonly Assessment[],
   facts: SweepFacts,
 ): string | undefined {
-  const { clusterId, clusterNames, nameDoubts } = facts;
-  const [head] = unit.parts;
-  const { ambiguous, madeIn } = unit.asOrphan ?? {};
+  const otherUser = doubtAboutUsers(assessed, all, facts);
+  if (!facts.namesakes) return otherUser ?? doubtAboutMaker(assessed, facts);
+  return [otherUser ?? [], doubtAboutDeath(assessed, facts.namesakes)].flat().join('; ');
+}
 
-  // These doubts are about another user, so this cluster's tag does not settle them.
+/** These doubts are about another user, so this cluster's tag does not settle them. */
+function doubtAboutUsers(
+  { part, unit, evidence, unclaimed }: Assessment,
+  all: readonly Assessment[],
+  { clusterNames }: SweepFacts,
+): string | undefined {
+  const [head] = unit.parts;
+  const { madeIn } = unit.asOrphan ?? {};
   const [user] = evidence.maybeUsedBy ?? [];
   if (user !== undefined) return `${user} may still use it`;
   const [waiting] = all.flatMap(({ users }) => users.filter(({ isWaiting }) => isWaiting));
@@ -110,7 +137,14 @@ export function whyPlanned(
   if (clusterNames.length === 0 && madeIn !== undefined && madeIn !== name) {
     return `it has been renamed from cluster ${madeIn}, and no --cluster-name says whose the new name is`;
   }
+  return undefined;
+}
 
+function doubtAboutMaker({ part, unit, placement }: Assessment, facts: SweepFacts): string | undefined {
+  const { clusterId, nameDoubts } = facts;
+  const [head] = unit.parts;
+  const { ambiguous } = unit.asOrphan ?? {};
+  const name = head.mark?.cluster;
   if ([head, part].every((each) => isTagged(each, clusterId))) return undefined;
   if (facts.isClusterGone) return "the cluster's Services cannot be checked";
   if (bearsOurUid(head, facts)) return undefined;

@@ -52,7 +52,9 @@ const RunawaySchema = z.object({
 export const ReportSchema = z.object({
   formatVersion: z.literal(1),
   generatedAt: Timestamp,
-  clusterId: z.string(),
+  /** Null for a gone cluster that is known only by its `clusterNames`. */
+  clusterId: z.string().nullable(),
+  clusterNames: z.array(z.string()).optional(),
   scopes: z.array(z.object({ project: z.string(), region: z.string() })),
   complete: z.boolean(),
   problems: z.array(z.string()),

@@ -1,19 +1,24 @@
 /** Reads the project and the cluster, and judges what it has read. */
 import type { CloudSession, Quota, Resource, Scope } from '../clouds/cloud.js';
 import { identity, PROMPT_READ, type Link } from '../clouds/follow.js';
-import { kindsReadBy, type CloudAccess } from '../conventions/convention.js';
+import { kindsReadBy, type CloudAccess, type Convention } from '../conventions/convention.js';
 import { resourcesOf } from '../ownership/unit.js';
 import type { Clock } from '../support/clock.js';
 import { formatDuration } from '../support/duration.js';
-import { messageOf } from '../support/errors.js';
+import { messageOf, SetupError } from '../support/errors.js';
 import { sameJson, unique } from '../support/values.js';
 import { clusterFactsFor, examine, type Examination, type Examined } from './examine.js';
 import { Listing } from './listing.js';
 import { readView, type Reachable, type View } from './view.js';
 
+/** No cluster has this ID, so whatever has a cluster's tag is another's. */
+export const NO_ID = '(none)';
+
 export interface ScanOptions extends CloudAccess {
   /** The cluster whose orphans are sought. */
   clusterId: string;
+  /** Set for a gone cluster that has no ID: the names that it had. `clusterId` is then `NO_ID`. */
+  goneNames?: readonly string[];
   /** That cluster or, if it is gone, another whose Services may have taken its resources over. */
   cluster: Reachable | undefined;
   /** Nothing is changed on a read older than this. */
@@ -76,6 +81,7 @@ export class Scan {
     const project = await listProject(options, options.cluster).catch(messageOf);
     options.onProgress?.('Reading the cluster');
     const scan = new Scan(options, await viewOf(options));
+    requireNameGone(options, scan.view);
     if (typeof project === 'string') scan.problems.push(project);
     else await scan.judge(project);
     scan.problems.push(...scan.view.problems);
@@ -107,10 +113,10 @@ export class Scan {
     { resource, part, unit, convention, whole }: Examined,
     firstOrphans?: ReadonlySet<string>,
   ): Promise<Reexamined> {
-    const { clock, maxReadAge } = this.options;
+    const { clock, maxReadAge, goneNames } = this.options;
     const { project } = this;
     if (!project || !convention) throw new Error(`${resource.kind} ${resource.id} was never judged`);
-    const facts = clusterFactsFor(convention, this.options.clusterNames(), this.view);
+    const facts = clusterFactsFor(convention, this.options.clusterNames(), this.view, goneNames);
     const known = [...resourcesOf(unit), ...(part.neededBy ?? [])];
 
     let earlier: Link[] = [];
@@ -129,8 +135,9 @@ export class Scan {
       ]);
       [earlier, this.view] = [asked, view];
       if (view.problems.length > 0) throw new Error(view.problems.join('; '));
+      const resources = goneNames ? await project.listing.loadPresence(session, found) : found;
       const isIt = (other: Resource): boolean => identity(other) === identity(resource);
-      const examined = this.examine(project, { resources: found, firstOrphans, whole }).find((each) =>
+      const examined = this.examine(project, { resources, firstOrphans, whole }).find((each) =>
         isIt(each.resource),
       );
       const isGone = !found.some(isIt);
@@ -144,10 +151,19 @@ export class Scan {
   private async judge(project: Project): Promise<void> {
     this.project = project;
     try {
-      const notInUse = this.examine(project).filter(({ reason }) => reason !== 'InUse');
-      const pools = unique(notInUse.flatMap(({ unit }) => unit.pools ?? []));
+      const { goneNames } = this.options;
+      // Under a name alone, what is in use speaks for its namesakes too.
+      const open = this.examine(project).filter(({ reason }) => goneNames !== undefined || reason !== 'InUse');
+      const units = unique(open.map(({ unit }) => unit));
+      const pools = unique(units.flatMap((unit) => unit.pools ?? []));
       if (pools.length > 0) this.options.onProgress?.('Reading the members of each pool');
       await project.listing.loadBackends(project.session, pools);
+      if (goneNames) {
+        this.options.onProgress?.('Checking whether the backends still exist');
+        await project.listing
+          .loadPresence(project.session, units.flatMap(resourcesOf))
+          .catch((error: unknown) => this.problems.push(messageOf(error)));
+      }
       this.examined = this.examine(project);
     } catch (error) {
       this.problems.push(`cannot understand an object of the cluster: ${messageOf(error)}`);
@@ -172,6 +188,16 @@ export class Scan {
       view: this.view,
       ...again,
     });
+  }
+}
+
+/** Where the controller takes its name from the cluster, the kubeconfig's cluster shows that the name is in use. */
+function requireNameGone({ conventions, goneNames = [] }: ScanOptions, { objects }: View): void {
+  for (const name of goneNames) {
+    const hasIt = (convention: Convention): boolean =>
+      convention.clusterNamesIn?.((source) => objects.get(source) ?? []).current === name;
+    if (conventions.some(hasIt))
+      throw new SetupError(`cluster ${name} is not gone: the kubeconfig reaches it; drop --cluster-gone`);
   }
 }
 

@@ -54,7 +54,7 @@ export class Sweep {
     private readonly scan: Scan,
     private readonly lookedAt: number,
   ) {
-    const { plan, previous, clusterId, maxDeletes } = options;
+    const { plan, previous, clusterId, goneNames, maxDeletes } = options;
     const { examined: all, problems, scope, quota } = scan;
     const earlier = (plan ?? previous)?.findings.filter(({ verdict }) => verdict === 'orphan') ?? [];
     this.earlierOrphans = new Map(earlier.map((finding) => [identity(finding), finding]));
@@ -78,7 +78,7 @@ export class Sweep {
     this.report = {
       formatVersion: 1,
       generatedAt: timestamp(lookedAt),
-      clusterId,
+      ...(goneNames ? { clusterId: null, clusterNames: goneNames.toSorted() } : { clusterId }),
       scopes: scope ? [{ project: scope.project, region: scope.region }] : [],
       complete: setting.isComplete,
       problems: problems.map((problem) => oneLine(problem, 500)),

@@ -4,6 +4,7 @@ import type { Resource } from '../cloud.js';
 import { parseUrl } from './collections.js';
 import {
   ADDRESS,
+  BACKEND_SERVICE,
   EXTERNAL_IP,
   FORWARDING_RULE,
   idOf,
@@ -35,7 +36,8 @@ const RowSchema = z.object({
   backendService: Link.optional(),
   backupPool: Link.optional(),
   healthChecks: z.array(Link).default([]),
-  instances: z.array(Link).default([]),
+  instances: z.array(z.string().refine(parseUrl)).default([]),
+  backends: z.array(z.object({ group: z.string().default('') })).default([]),
   users: z.array(z.string()).default([]),
 });
 
@@ -61,9 +63,12 @@ export function toResource(raw: unknown, kind: string, project: string): Resourc
     tags: LABELLED.has(kind) ? Object.keys(row.labels ?? {}) : undefined,
     createdAt: row.creationTimestamp,
     uses: links.flatMap((link) => (link ? linkTo(link) : [])),
+    members: [TARGET_POOL, BACKEND_SERVICE].includes(kind)
+      ? [...row.instances, ...row.backends.map(({ group }) => group)]
+      : undefined,
     backends:
       kind === TARGET_POOL
-        ? row.instances.map((instance) => ({ server: instance.name, createdAt: row.creationTimestamp }))
+        ? row.instances.map((instance) => ({ server: parseUrl(instance)?.name, createdAt: row.creationTimestamp }))
         : undefined,
     otherUse: stranger && `${oneLine(stranger.split('/').slice(-2).join('/'), 100)} uses it`,
   };

@@ -18,6 +18,7 @@ import { FIREWALL, followLink, GLOBAL, LABELLED, locate, type Location } from '.
 import type { DeleteCall, Operations } from './operations.js';
 import { EVERYWHERE, fetchRows } from './paging.js';
 import { readAddressQuota } from './quota.js';
+import { withPresence } from './presence.js';
 import { isOwnNotFound, postponement, problemsOf } from './replies.js';
 import { toResource } from './rows.js';
 import type { GceSettings } from './settings.js';
@@ -70,6 +71,10 @@ export class GceSession implements CloudSession {
 
   withBackends(resource: Resource): Promise<Resource> {
     return Promise.resolve(resource);
+  }
+
+  withPresence(resources: readonly Resource[]): Promise<Resource[]> {
+    return withPresence(this.api, resources);
   }
 
   clockOffset(): number | undefined {

@@ -96,6 +96,14 @@ export class Collections {
     return { ...this.of(POOL), schema: rows.PoolLinksRow };
   }
 
+  subnets(): Collection<rows.SubnetRow> {
+    return { ...this.network('subnet', 'subnet', 'SubnetNotFound'), schema: rows.SubnetRow, filters: {} };
+  }
+
+  occupants(): Collection<rows.OccupantRow> {
+    return { ...this.of(PORT), schema: rows.OccupantRow };
+  }
+
   monitors(): Collection<unknown> {
     const location = this.loadBalancing('health monitor', 'healthmonitor', 'Health Monitor');
     return { ...location, schema: rows.IdentifiedRow, filters: {} };

@@ -139,6 +139,25 @@ export const PortRow = CommonRow.safeExtend({
   };
 });
 
+export const SubnetRow = OwnedRow.extend({ id: Id, network_id: Id, cidr: z.union([z.cidrv4(), z.cidrv6()]) });
+export type SubnetRow = z.infer<typeof SubnetRow>;
+
+/** A port of any project, as far as it shows what is on a network. */
+export const OccupantRow = z
+  .object({
+    network_id: Id,
+    name: Text,
+    device_owner: Text,
+    fixed_ips: z.array(z.object({ ip_address: Id })),
+  })
+  .transform(({ network_id, name, device_owner, fixed_ips }) => ({
+    network_id,
+    addresses: fixed_ips.map(({ ip_address }) => ip_address),
+    // An amphora is a server too, but a part of its load balancer.
+    isServers: /^(?:compute|baremetal):/.test(device_owner ?? '') && !name?.startsWith('octavia-lb-'),
+  }));
+export type OccupantRow = z.infer<typeof OccupantRow>;
+
 const RuleRow = z.object({
   direction: z.enum(['ingress', 'egress']),
   protocol: z.union([z.string(), z.int().transform(String)]).nullish(),

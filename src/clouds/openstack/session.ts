@@ -17,6 +17,7 @@ import { deleteSecurityGroup } from './delete-security-group.js';
 import { LISTENER, LOAD_BALANCER, POOL, SECURITY_GROUP } from './kinds.js';
 import type { Members } from './members.js';
 import { fetchRows, idOf } from './paging.js';
+import { withPresence } from './presence.js';
 import { readAddressQuota } from './quota.js';
 import { deleteRow, getRow, later, oddField } from './rest.js';
 import { groupsNaming, mayBelongTo, searchRows } from './search.js';
@@ -50,6 +51,10 @@ export class OpenStackSession implements CloudSession {
   async withBackends(resource: Resource): Promise<Resource> {
     if (resource.kind !== POOL) return resource;
     return { ...resource, backends: await this.members.backendsOf(this.api, resource) };
+  }
+
+  withPresence(resources: readonly Resource[]): Promise<Resource[]> {
+    return withPresence(this.api, resources);
   }
 
   clockOffset(kind: string): number | undefined {

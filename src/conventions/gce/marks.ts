@@ -80,6 +80,13 @@ const CLUSTER_WIDE: Partial<Record<string, RegExp>> = {
 /** The cluster ID in the name of something that a cluster's Services share. */
 export const clusterIdIn = ({ kind, name }: Name): string | undefined => CLUSTER_WIDE[kind]?.exec(name)?.[1];
 
+/** The cluster ID in the name of the check, the backend service or the instance group that it uses. */
+export const clusterIdBehind = (resource: Resource): string | undefined =>
+  [
+    ...reliesOn(resource).map(clusterIdIn),
+    ...(resource.members ?? []).map((link) => /\/instanceGroups\/k8s-ig--(.+)$/.exec(link)?.[1]),
+  ].find(Boolean);
+
 export function isDescribedAsClusterWide(resource: Resource): boolean {
   if (resource.kind === HTTP_HEALTH_CHECK) return describedService(resource) === resource.name;
   if (checkBehind(resource)?.kind !== HTTP_HEALTH_CHECK) return resource.description === '';

@@ -18,6 +18,7 @@ import { NOT_THE_CONTROLLERS } from '../convention.js';
 import {
   balancerOf,
   checkBehind,
+  clusterIdBehind,
   clusterIdIn,
   describedService,
   firewallFor,
@@ -108,6 +109,7 @@ export class Project {
     return {
       leak: 'no LoadBalancer Service of this cluster has its UID',
       ambiguous,
+      reliesOnCluster: parts.map(clusterIdBehind).find(Boolean),
       discredited: this.otherRegion(parts),
       untied: isHosted ? HOSTED : holdsAddress && !bearsOurId ? ambiguous : undefined,
     };
@@ -129,10 +131,12 @@ export class Project {
     return {
       parts: [{ resource, role: 'core', mark: {}, neededBy }],
       madeFor: 'cluster',
+      backends: resource.backends,
       // While the present ID is not known, any ID may be it.
       usedBy: id === (current ?? id) ? ['the whole cluster'] : [],
       asOrphan: {
         leak: "nothing uses it, and its name does not bear this cluster's present ID",
+        reliesOnCluster: id,
         ambiguous: 'another cluster in this project may have that ID',
         discredited: this.otherRegion([resource]),
         untied: isHosted ? HOSTED : undefined,

@@ -11,6 +11,7 @@ export const COLLECTIONS: Record<string, { kind: string; aggregated?: string }> 
   healthChecks: { kind: 'healthCheck', aggregated: 'healthChecksAggregatedList' },
   httpHealthChecks: { kind: 'httpHealthCheck' },
   firewalls: { kind: 'firewall' },
+  instances: { kind: 'instance' },
   instanceGroups: { kind: 'instanceGroup' },
   instanceGroupManagers: { kind: 'instanceGroupManager' },
 };
@@ -65,7 +66,7 @@ export class Model {
   insert(collectionPath: string, fields: Fields): Row {
     const path = `${collectionPath}/${fields.name}`;
     if (this.rows.has(path)) throw new Refusal(409, 'alreadyExists', `The resource '${path}' already exists`);
-    // Instances are not modelled.
+    // A pool goes on listing an instance that has been deleted.
     const missing = linksIn({ ...fields, instances: [] }).find((link) => !this.rows.has(link));
     if (missing) throw notFound(missing);
 
@@ -92,7 +93,7 @@ export class Model {
   checkRemovable(path: string): Row {
     const row = this.rows.get(path);
     if (!row) throw notFound(path);
-    const user = [...this.rows.values()].find((other) => other !== row && linksIn(other).includes(path));
+    const user = [...this.rows.values()].find((other) => other !== row && linksIn({ ...other, instances: [] }).includes(path));
     if (!user) return row;
     const message = `The resource '${path}' is already being used by '${pathOf(user)}'`;
     throw new Refusal(400, 'resourceInUseByAnotherResource', message);
