@@ -5,6 +5,7 @@ import tseslint from 'typescript-eslint';
 /** From the top down. A folder imports only from the layers below its own. */
 const LAYERS = [
   ['cli'],
+  ['drain'],
   ['admission', 'guard', 'sweep', 'admin', 'addresses', 'doctor'],
   ['record'],
   ['conventions'],

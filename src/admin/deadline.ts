@@ -30,8 +30,12 @@ export class Deadline {
     }
   }
 
+  isLate(): boolean {
+    return this.clock.monotonic() >= this.deadline;
+  }
+
   giveUpIfLate(obstacle: string): void {
-    if (this.clock.monotonic() < this.deadline) return;
+    if (!this.isLate()) return;
     throw new SetupError(`not done after ${formatDuration(this.timeout)} (--timeout): ${obstacle}`);
   }
 

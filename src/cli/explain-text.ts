@@ -8,10 +8,10 @@ import type { Explanation } from '../admin/explanation.js';
 import { asTree } from '../admin/tree.js';
 import type { HistoryEntry } from '../record/history.js';
 import { danglingDns, isAddressKind, label, type Entry } from '../record/record.js';
-import { listed } from '../support/text.js';
+import { counted, listed } from '../support/text.js';
 import { legend, quotaLines, SWEEP_ADVICE, usersOf } from './address-words.js';
 import { age } from './sweep-table.js';
-import { print, printTable, programName, type Cell } from './terminal.js';
+import { print, printSection, printTable, programName, type Cell } from './terminal.js';
 
 const MOST_EVENTS = 15;
 
@@ -72,7 +72,7 @@ export function printAnswer(answer: Answer, now: number): void {
     ...addresses.map((account) => outlookField(account, account === own)),
     ...answer.blindSpots.map((blindSpot) => ['Not checked:', blindSpot]),
   ]);
-  section('History:', history.map(historyRow));
+  printSection('History:', history.map(historyRow));
   if (verdict === 'orphan') {
     print();
     print(SWEEP_ADVICE);
@@ -86,7 +86,7 @@ export function printExplanation(explanation: Explanation, leaks: Leaks | undefi
   const { resources, unmatchedAddresses, onDeletion, events, otherRecords, controllerFailure } = explanation;
   fields(heading(explanation, now));
   if (controllerFailure) printFailure(controllerFailure, explanation, leaks, now);
-  section('Resources:', [
+  printSection('Resources:', [
     ...asTree(resources).map(({ node, branch }) => resourceRow(node, branch)),
     ...unmatchedAddresses.map((address) => [
       `address ${address}`,
@@ -95,19 +95,19 @@ export function printExplanation(explanation: Explanation, leaks: Leaks | undefi
       "the Service's status shows it, and the cloud has not",
     ]),
   ]);
-  section('What the verdicts mean:', legend(resources.map(({ verdict }) => verdict)));
-  section(
+  printSection('What the verdicts mean:', legend(resources.map(({ verdict }) => verdict)));
+  printSection(
     explanation.service === 'live' ? 'If it is deleted:' : 'As it is being deleted:',
     onDeletion.map((line) => [line]),
   );
-  section('What became of its resources:', explanation.history.map(historyRow));
-  section(
+  printSection('What became of its resources:', explanation.history.map(historyRow));
+  printSection(
     'Events:',
     events.slice(-MOST_EVENTS).map(({ time, type, reason, message }) => {
       return [age(time, now), { text: reason, colour: type === 'Warning' ? 'yellow' : undefined }, message];
     }),
   );
-  section(
+  printSection(
     'Mooring also tracks other Services that had this name:',
     otherRecords.map((uid) => [`${programName} explain ${uid}`]),
   );
@@ -151,7 +151,7 @@ function printFailure(
   const next = leaks
     ? quotaAdvice(leaks)
     : ["It keeps trying. If the cause is not in the Service's manifest, show it to the cluster's operator."];
-  section(
+  printSection(
     `The cloud controller cannot ${task} its load balancer (last tried ${age(failure.time, now)} ago):`,
     [[{ text: failure.message, colour: 'red' }], ...next.map((line) => [line])],
   );
@@ -168,9 +168,7 @@ function quotaAdvice({ quota, leaked, problems }: Leaks): string[] {
     ];
   }
   const isSure = quota.unchecked + quota.unproven === 0;
-  const leaks = leaked
-    .map(({ kind, count }) => `${count} ${kind}${count === 1 ? '' : kind.endsWith('s') ? 'es' : 's'}`)
-    .join(', ');
+  const leaks = leaked.map(({ kind, count }) => counted(count, kind)).join(', ');
   return [
     cause,
     ...quotaLines(quota),
@@ -206,10 +204,3 @@ function historyRow(entry: HistoryEntry): Cell[] {
 }
 
 const fields = (rows: readonly string[][]): void => printTable(rows.filter(([, value]) => value));
-
-function section(title: string, rows: readonly Cell[][]): void {
-  if (rows.length === 0) return;
-  print();
-  print(title);
-  printTable(rows, '  ');
-}

@@ -6,6 +6,7 @@ import { oneLine } from '../support/text.js';
 import { readFlagsFromEnvironment } from './environment.js';
 import { withCommandFirst } from './leading-flags.js';
 import { adminCommands } from './admin-commands.js';
+import { drainCommand } from './drain.js';
 import { serveCommand } from './serve.js';
 import { sweepCommand } from './sweep.js';
 import { programName } from './terminal.js';
@@ -22,7 +23,7 @@ const program = new Command(programName)
   .configureOutput({ outputError: (problem) => complain(`${problem.replace(/^error: /, '')} (see --help)`) })
   .hook('preSubcommand', (_program, command) => readFlagsFromEnvironment(command, process.env));
 
-for (const command of [serveCommand(), sweepCommand(), ...adminCommands()])
+for (const command of [serveCommand(), sweepCommand(), drainCommand(), ...adminCommands()])
   program.addCommand(command.copyInheritedSettings(program));
 
 try {

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { hostname } from 'node:os';
 import type { Command } from 'commander';
 import { ExpiryWatch } from '../clouds/expiry.js';
-import { servesServices, serviceConventions } from '../conventions/convention.js';
+import { serviceConventions, sourcesBesideServices } from '../conventions/convention.js';
 import { exportGuard } from '../guard/gauges.js';
 import { Guard } from '../guard/guard.js';
 import { requireRecordApi } from '../record/api.js';
@@ -13,6 +13,7 @@ import type { Settings } from '../guard/settings.js';
 import { connect, readClusterId } from '../kube/connect.js';
 import { Election } from '../kube/lease.js';
 import { systemClock as clock } from '../support/clock.js';
+import { MODE_LABEL } from '../support/names.js';
 import { exportSweep, exportSweepAge } from '../sweep/gauges.js';
 import type { Limits } from '../sweep/holds.js';
 import { sweepPeriodically, type Schedule } from '../sweep/periodic.js';
@@ -39,7 +40,8 @@ async function serve(flags: ServeFlags): Promise<void> {
   const namespace = flags.namespace ?? ownNamespace ?? 'kube-system';
   const { name, leaseDuration: duration } = flags;
   const identity = `${hostname()}_${randomUUID()}`;
-  const election = new Election({ api, clock, log, namespace, name, identity, duration });
+  const labels = { [MODE_LABEL]: flags.mode };
+  const election = new Election({ api, clock, log, namespace, name, identity, duration, labels });
 
   // These last for one term as leader.
   let guard: Guard | undefined;
@@ -82,7 +84,7 @@ async function serve(flags: ServeFlags): Promise<void> {
     () => (expiry.expiresAt === undefined ? [] : [[{}, expiry.expiresAt / 1000]]),
   );
   const conventions = serviceConventions(access);
-  const sources = access.conventions.flatMap((each) => (servesServices(each) ? [] : (each.sources ?? [])));
+  const sources = sourcesBesideServices(access);
 
   // A --max-hold of 0 reads as "off", as it does in most tools.
   const settings: Settings = {

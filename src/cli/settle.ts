@@ -15,7 +15,7 @@ import {
 } from './command.js';
 import { messageOf, SetupError } from '../support/errors.js';
 import { serviceName, type ServiceName } from '../support/flags.js';
-import { counted } from './sweep-table.js';
+import { counted } from '../support/text.js';
 import { confirm, narrated, print, printTable, programName, remark } from './terminal.js';
 
 interface Flags extends ClusterFlags {

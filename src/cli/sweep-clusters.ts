@@ -8,7 +8,8 @@ import { readNames, type NamedCluster } from '../sweep/names.js';
 import { listProject, Scan, type ScanOptions } from '../sweep/scan.js';
 import type { Reachable } from '../sweep/view.js';
 import type { SweepFlags } from './sweep-flags.js';
-import { age, counted } from './sweep-table.js';
+import { counted } from '../support/text.js';
+import { age } from './sweep-table.js';
 import { confirm, print, printJson, printTable, remark } from './terminal.js';
 
 export async function listClusters(
@@ -22,7 +23,7 @@ export async function listClusters(
   options.onProgress?.('Checking whether the backends still exist');
   const { names, problems } = await readNames(project, options.conventions);
   for (const problem of problems) remark(`Warning: not all backends could be checked: ${problem}`);
-  if (output) return printJson({ formatVersion: 1, clusters, names, problems });
+  if (output) { printJson({ formatVersion: 1, clusters, names, problems }); return; }
 
   const tagged = clusters.map(({ id, resources, changedAt, example }) => [
     id,

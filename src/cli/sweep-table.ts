@@ -1,5 +1,5 @@
 import { formatDuration } from '../support/duration.js';
-import { oneLine } from '../support/text.js';
+import { counted, oneLine } from '../support/text.js';
 import { unique } from '../support/values.js';
 import { deletable, remainingOrphans, type Finding, type Report, type Runaway } from '../sweep/report.js';
 import { print, printTable, programName, type Cell, type Colour } from './terminal.js';
@@ -10,8 +10,6 @@ const COLOURS: Partial<Record<Finding['verdict'], Colour>> = {
   unknown: 'yellow',
   unproven: 'yellow',
 };
-
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 /** In its largest unit alone, as kubectl shows an age. */
 export function age(since: string | null, now: number): string {

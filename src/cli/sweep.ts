@@ -17,7 +17,8 @@ import { ownSettings, settingsOf } from './settings.js';
 import { clearProgress, showProgress } from './progress.js';
 import { adoptFrom, listClusters } from './sweep-clusters.js';
 import { sweepFlags, type SweepFlags } from './sweep-flags.js';
-import { counted, printFindings, printSummary } from './sweep-table.js';
+import { counted } from '../support/text.js';
+import { printFindings, printSummary } from './sweep-table.js';
 import { confirm, printJson, remark } from './terminal.js';
 
 /** Any error exits with 1 too, and says as little about the cloud. */
@@ -91,7 +92,9 @@ async function run(given: SweepFlags, command: Command): Promise<void> {
 
 function requireOneJob(flags: SweepFlags): void {
   if (flags.clusterGone && (flags.clusterId ?? flags.clusterName) === undefined) {
-    throw new SetupError('--cluster-gone needs --cluster-id or --cluster-name; --list-clusters shows those in the project');
+    throw new SetupError(
+      '--cluster-gone needs --cluster-id or --cluster-name; --list-clusters shows those in the project',
+    );
   }
   if (!flags.clusterGone && flags.clusterId !== undefined) {
     throw new SetupError(

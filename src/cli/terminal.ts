@@ -95,6 +95,14 @@ export function printTable(rows: readonly (readonly Cell[])[], indent = ''): voi
   for (const row of rows) write(prose, indent + row.map(padded).join('   ').trimEnd());
 }
 
+/** Prints nothing if there are no rows. */
+export function printSection(title: string, rows: readonly Cell[][]): void {
+  if (rows.length === 0) return;
+  print();
+  print(title);
+  printTable(rows, '  ');
+}
+
 /** Returns only on a yes. With no terminal to ask on, it takes --yes. The person is told which cluster is meant. */
 export async function confirm(
   question: string,
@@ -102,14 +110,34 @@ export async function confirm(
   cluster: Pick<Connection, 'context' | 'server'> | undefined,
 ): Promise<void> {
   if (yes) return;
-  if (!process.stdin.isTTY) throw new SetupError('there is no terminal to ask on; pass --yes to go ahead');
+  requireTerminal();
   if (cluster) remark(`Using context ${cluster.context} at ${cluster.server}.`);
+  if (!/^y(es)?$/i.test(await ask(`${question} [y/N]`)))
+    throw new SetupError('not confirmed, so nothing was changed');
+}
+
+/** For what a reflex must not confirm. */
+export async function confirmByName(name: string, { yes }: { yes?: boolean }): Promise<void> {
+  if (yes) return;
+  requireTerminal();
+  const answer = await ask(
+    `A released address cannot be had back. To go ahead, type the cluster's name (${name}):`,
+  );
+  if (answer !== oneLine(name))
+    throw new SetupError("that is not the cluster's name, so nothing was deleted");
+}
+
+function requireTerminal(): void {
+  if (!process.stdin.isTTY) throw new SetupError('there is no terminal to ask on; pass --yes to go ahead');
+}
+
+async function ask(question: string): Promise<string> {
   clearProgress();
   const lines = createInterface({ input: process.stdin, terminal: false });
-  process.stderr.write(`${oneLine(question)} [y/N] `);
+  process.stderr.write(`${oneLine(question)} `);
   const answer = await new Promise<string>((resolve) => {
     lines.once('line', resolve).once('close', () => resolve(''));
   });
   lines.close();
-  if (!/^y(es)?$/i.test(answer.trim())) throw new SetupError('not confirmed, so nothing was changed');
+  return answer.trim();
 }

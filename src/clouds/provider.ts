@@ -5,7 +5,7 @@ import type { Right } from '../kube/rights.js';
 import type { Check } from '../support/check.js';
 import type { Clock } from '../support/clock.js';
 import type { Logger } from '../telemetry/log.js';
-import type { Cloud } from './cloud.js';
+import type { Cloud, Resource, Scope } from './cloud.js';
 import type { Environment } from './proxy.js';
 import type { TransportOptions } from './transport.js';
 
@@ -25,6 +25,10 @@ export interface CloudProvider<Flags> {
   connect(flags: Flags, options: ConnectOptions): Promise<Cloud>;
   /** Set where the controller takes the cluster's name from the cluster, and not from a flag. */
   readClusterName?(tools: { api: KubeApi; clock: Clock; log: Logger }): Promise<LiveClusterName>;
+  /** Set where a Node's providerID says where its machine runs. */
+  scopeOfNode?: (providerID: string) => Scope | undefined;
+  /** What the cloud refuses to delete while this resource is there, such as `subnet ID`. */
+  blocks: (resource: Resource) => string | undefined;
   doctor: CloudDoctor<Flags>;
 }
 

@@ -90,6 +90,10 @@ export const serviceConventions = ({ cloud, conventions }: CloudAccess): Service
       each.canBeDisabled && cloud.whyDisabled ? { ...each, isDisabled: true, handles: () => false } : each,
     );
 
+/** The other kinds of object whose mention of a resource spares it. */
+export const sourcesBesideServices = ({ conventions }: CloudAccess): Source[] =>
+  conventions.flatMap((each) => (servesServices(each) ? [] : (each.sources ?? [])));
+
 /** The controller honours nothing but an exact `true`. */
 export function keepWishOf(service: Service, convention: ServiceConvention): KeepWish {
   if (!convention.wishes(service).keepAddress) return 'None';

@@ -15,7 +15,7 @@ import type { Effect } from './effects.js';
 import type { WatchedCluster } from './gather.js';
 import { recordKeys, serviceKeys } from '../record/references.js';
 import { indexMentions, readSource } from '../record/sources.js';
-import { deleteRecord, RECORDS, recordSchema, saveRecord } from '../record/api.js';
+import { CUSTOM_RESOURCES, type RecordStore } from '../record/api.js';
 import { isInert, type InertRecord, type LoadBalancerRecord } from '../record/record.js';
 
 export interface ClusterOptions {
@@ -27,6 +27,9 @@ export interface ClusterOptions {
   conventions: readonly string[];
   /** Other kinds of object whose mention of a resource spares it. */
   sources: readonly Source[];
+  store?: RecordStore;
+  /** Set by a caller that holds and releases the Services itself, and does its own reporting. */
+  writesOnlyRecords?: boolean;
   onServiceChange(change: Change<Service>): void;
   onRecordChange(change: Change<LoadBalancerRecord | InertRecord>): void;
 }
@@ -40,6 +43,7 @@ export class Cluster implements WatchedCluster {
   readonly services: Cache<Service>;
   readonly records: Cache<LoadBalancerRecord | InertRecord>;
   readonly nodeCache: Cache<Node>;
+  private readonly store: RecordStore;
   private nodeIndex: Nodes | undefined;
   private objectMentions = new Multimap<string>();
   private readonly finals = new Map<string, Service>();
@@ -48,6 +52,7 @@ export class Cluster implements WatchedCluster {
 
   constructor(private readonly options: ClusterOptions) {
     const { api, clock, log, clusterId, conventions } = options;
+    this.store = options.store ?? CUSTOM_RESOURCES;
     this.services = new Cache({
       ...{ api, clock, log },
       path: SERVICES,
@@ -63,8 +68,9 @@ export class Cluster implements WatchedCluster {
     });
     this.records = new Cache({
       ...{ api, clock, log },
-      path: RECORDS,
-      schema: recordSchema(clusterId, conventions),
+      path: this.store.path,
+      labelSelector: this.store.labelSelector,
+      schema: this.store.schema(clusterId, conventions),
       indexKeys: (record) => (isInert(record) ? [] : recordKeys(record)),
       onChange: (change) => options.onRecordChange(change),
     });
@@ -146,15 +152,16 @@ export class Cluster implements WatchedCluster {
 
   /** Stops at the first write that fails. Each one conflicts if what it was decided on has changed. */
   async apply(effects: readonly Effect[], decidedOn?: Service): Promise<void> {
-    const { api, clock } = this.options;
+    const { api, clock, writesOnlyRecords } = this.options;
     let service = decidedOn;
     for (const effect of effects) {
+      if (writesOnlyRecords && !('record' in effect)) continue;
       switch (effect.type) {
         case 'saveRecord':
           await this.save(effect.record);
           break;
         case 'endRecord':
-          await deleteRecord(api, effect.record);
+          await this.store.delete(api, effect.record);
           this.records.forget(effect.record.uid);
           break;
         case 'announce':
@@ -207,7 +214,7 @@ export class Cluster implements WatchedCluster {
   }
 
   async save(record: LoadBalancerRecord): Promise<LoadBalancerRecord> {
-    const saved = await saveRecord(this.options.api, record);
+    const saved = await this.store.save(this.options.api, record);
     this.records.put(saved);
     return saved;
   }

@@ -77,8 +77,8 @@ function whoDeleted(entry: Entry, observation: Observation, hasDeleted: (entry: 
   if (entry.gone)
     return unknown('GoneEarlier', "the Service's record says that it is gone, but not who deleted it");
 
-  // An address is only attached, and outlives what it is attached to.
-  const whole = resources.find((other) => other.id === entry.parent && hasDeleted(other));
+  // A port names its load balancer with a prefix. An address is only attached, and outlives what it is attached to.
+  const whole = resources.find((other) => entry.parent?.endsWith(other.id) && hasDeleted(other));
   if (whole && !isAddressKind(entry.kind))
     return { by: 'guard', reason: 'WithItsParent', message: `it went with ${label(whole)}` };
 

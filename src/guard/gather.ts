@@ -40,7 +40,10 @@ export const unreadable = (error: unknown): CloudRead => ({ unreadable: oneLine(
 export function clusterFactsOf({ record, cluster, convention, clusterNames }: Target): ClusterFacts {
   const { current, former } = clusterNames;
   const remembered = convention.clusterNamesIn ? record.status.clusterNames : [];
-  const names = { current, former: unique([...remembered, ...former]).filter((name) => name !== current) };
+  const names = {
+    ...clusterNames,
+    former: unique([...remembered, ...former]).filter((name) => name !== current),
+  };
   return { names, nodes: cluster.nodes(), objects: () => [] };
 }
 

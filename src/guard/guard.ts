@@ -5,7 +5,7 @@ import { Queue, waiting, type Outcome } from '../kube/queue.js';
 import { fullName, type Service } from '../kube/service.js';
 import { messageOf } from '../support/errors.js';
 import { sameJson, unique } from '../support/values.js';
-import { Cluster } from './cluster.js';
+import { Cluster, type ClusterOptions } from './cluster.js';
 import { serviceKeys } from '../record/references.js';
 import { kindsReadBy, type ServiceConvention, type Source } from '../conventions/convention.js';
 import { Reconciler, type Dependencies } from './reconciler.js';
@@ -13,7 +13,7 @@ import { isInert, type InertRecord, type LoadBalancerRecord } from '../record/re
 import { UNCHECKED } from './registration.js';
 import { takeSnapshot } from './snapshot.js';
 
-export interface GuardOptions extends Dependencies {
+export interface GuardOptions extends Dependencies, Pick<ClusterOptions, 'store' | 'writesOnlyRecords'> {
   api: KubeApi;
   /** Other kinds of object whose mention of a resource spares it. */
   sources?: readonly Source[];
@@ -40,6 +40,8 @@ export class Guard {
       clusterId: settings.clusterId,
       conventions: conventions.map(({ name }) => name),
       sources: options.sources ?? [],
+      store: options.store,
+      writesOnlyRecords: options.writesOnlyRecords,
       onServiceChange: (change) => this.onServiceChange(change),
       onRecordChange: (change) => this.onRecordChange(change),
     });

@@ -6,14 +6,18 @@ const FIELDS = ['id', 'name', 'description', 'address', 'parent', 'tag', 'uses']
 
 /** Answers reads from one listing of each kind. It is out of date from the start, so it never justifies a write. */
 export async function takeSnapshot(session: CloudSession, kinds: readonly string[]): Promise<CloudReader> {
+  const listings: Resource[][] = [];
+  for (const kind of kinds) listings.push(await session.list(kind));
+  return snapshotOf(session, listings.flat());
+}
+
+export function snapshotOf(session: CloudSession, resources: readonly Resource[]): CloudReader {
   const index = new Multimap<Resource>();
-  for (const kind of kinds) {
-    for (const resource of await session.list(kind)) {
-      const keys = FIELDS.flatMap((field) =>
-        searchValues(resource, field).map((value) => searchKey({ kind, field, value })),
-      );
-      index.add(keys, resource);
-    }
+  for (const resource of resources) {
+    const keys = FIELDS.flatMap((field) =>
+      searchValues(resource, field).map((value) => searchKey({ kind: resource.kind, field, value })),
+    );
+    index.add(keys, resource);
   }
   return {
     scope: session.scope,

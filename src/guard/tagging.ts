@@ -101,6 +101,7 @@ function ownerTags(finding: GuardFinding, observation: Observation): Change {
   const { fipTag, clusterID } = observation.record.spec;
   switch (ownerTagsWanted(finding, observation)) {
     case 'on': {
+      if (observation.settings.isTemporary) return {};
       const usersPort = unit.parts.find((part) => part.brought && part.resource.id === resource.parent);
       return { add: [fipTag, clusterTag(clusterID), ...(usersPort ? [portTag(usersPort.resource.id)] : [])] };
     }

@@ -120,9 +120,9 @@ export class KubeApi {
   }
 
   /** With a resourceVersion, conflicts if the object has changed since. Succeeds if it is already gone. */
-  async delete(path: string, resourceVersion?: string): Promise<void> {
+  async delete(path: string, resourceVersion?: string, uid?: string): Promise<void> {
     try {
-      await this.call({ method: 'DELETE', path, body: { preconditions: { resourceVersion } } });
+      await this.call({ method: 'DELETE', path, body: { preconditions: { resourceVersion, uid } } });
     } catch (error) {
       if (!isGone(error, path)) throw error;
     }

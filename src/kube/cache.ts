@@ -51,21 +51,28 @@ export interface CacheOptions<Item> {
   clock: Clock;
   log: Logger;
   path: string;
+  labelSelector?: string;
   schema: z.ZodType<Item>;
   indexKeys(item: Item): readonly string[];
   /** Not called for what `put` already brought in. */
   onChange(change: Change<Item>): void;
 }
 
+const selecting = (labelSelector: string | undefined): Record<string, string> =>
+  labelSelector === undefined ? {} : { labelSelector };
+
 /** Reads a whole collection, page by page, as of one moment. */
 export async function listAll<Item>(
   api: KubeApi,
   path: string,
   schema: z.ZodType<Item>,
+  labelSelector?: string,
 ): Promise<{ items: Item[]; resourceVersion: string }> {
   const items: Item[] = [];
   for (let next = ''; ;) {
-    const page = PageSchema.parse(await api.list(path, { limit: PAGE_SIZE, continue: next }));
+    const page = PageSchema.parse(
+      await api.list(path, { limit: PAGE_SIZE, continue: next, ...selecting(labelSelector) }),
+    );
     items.push(...page.items.map((item) => schema.parse(item)));
     next = page.metadata.continue ?? '';
     if (next === '') return { items, resourceVersion: page.metadata.resourceVersion };
@@ -142,11 +149,11 @@ export class Cache<Item extends Cached> {
 
   /** What the listing lacks stays until its deletion arrives, since that brings its last state. */
   private async compareWithListing(): Promise<void> {
-    const { api, path, schema } = this.options;
+    const { api, path, schema, labelSelector } = this.options;
     const deletedMeanwhile = new Set<string>();
     this.deletionsSeen.add(deletedMeanwhile);
     try {
-      const { items } = await listAll(api, path, schema);
+      const { items } = await listAll(api, path, schema, labelSelector);
       for (const item of items)
         if (this.isNews(item) && !deletedMeanwhile.has(item.uid)) this.announce(item.uid, item);
     } finally {
@@ -175,9 +182,9 @@ export class Cache<Item extends Cached> {
   }
 
   private async relist(): Promise<void> {
-    const { api, clock, path, schema } = this.options;
+    const { api, clock, path, schema, labelSelector } = this.options;
     const startedAt = clock.monotonic();
-    const { items, resourceVersion } = await listAll(api, path, schema);
+    const { items, resourceVersion } = await listAll(api, path, schema, labelSelector);
     const listed = new Set(items.map(({ uid }) => uid));
     for (const uid of this.items.keys()) if (!listed.has(uid)) this.announce(uid, undefined);
     for (const item of items) {
@@ -215,6 +222,7 @@ export class Cache<Item extends Cached> {
         resourceVersion: this.position,
         timeoutSeconds: `${seconds}`,
         allowWatchBookmarks: 'true',
+        ...selecting(this.options.labelSelector),
       };
       for await (const event of api.watch(path, query, watch.signal)) {
         silence.refresh();

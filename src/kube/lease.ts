@@ -6,7 +6,10 @@ import type { Logger } from '../telemetry/log.js';
 import { isConflict, type KubeApi } from './api.js';
 
 const LeaseSchema = z.object({
-  metadata: z.looseObject({ resourceVersion: z.string() }),
+  metadata: z.looseObject({
+    resourceVersion: z.string(),
+    labels: z.record(z.string(), z.string()).optional(),
+  }),
   spec: z
     .object({
       holderIdentity: z.string().default(''),
@@ -26,6 +29,7 @@ export interface ElectionOptions {
   name: string;
   identity: string;
   duration: number;
+  labels?: Record<string, string>;
 }
 
 /** Elects one leader through a Lease. No replica's clock is ever compared with another's. */
@@ -67,6 +71,22 @@ export class Election {
     await this.resign();
   }
 
+  /**
+   * Takes the Lease from whoever has it, and conflicts if they renew it at that moment. Gives the time for which
+   * the last holder may still believe that it leads. Nothing may be written to the cloud until that has passed.
+   */
+  async seize(): Promise<number> {
+    const lease = await this.read();
+    await this.write(lease);
+    return lease?.spec.holderIdentity ? lease.spec.leaseDurationSeconds * 1000 : 0;
+  }
+
+  /** Keeps a Lease that was seized, and gives it up when the signal aborts. Resolves early if it is lost. */
+  async hold(signal: AbortSignal): Promise<void> {
+    await this.renewWhileLeader(signal);
+    await this.resign();
+  }
+
   private async renewWhileLeader(signal: AbortSignal): Promise<void> {
     const { clock, duration } = this.options;
     for (;;) {
@@ -78,23 +98,33 @@ export class Election {
   }
 
   private async claim(): Promise<void> {
-    const { api, clock, log, name, identity } = this.options;
+    const { log, identity } = this.options;
     try {
       const lease = await this.read();
       if (lease && lease.spec.holderIdentity !== identity) {
         this.renewedAt = undefined;
         if (!this.hasLapsed(lease)) return;
       }
-      const startedAt = { monotonic: clock.monotonic(), wall: clock.now() };
-      const claimed = this.claimed(lease, startedAt.wall);
-      // A PUT also creates a Lease, and RBAC can limit it to one name, as it cannot a POST.
-      // No stored Lease has this version, so the slower of two replicas conflicts.
-      const metadata = lease?.metadata ?? { name, resourceVersion: '1' };
-      await api.replace(this.path, { ...claimed, metadata });
-      this.renewedAt = startedAt;
+      await this.write(lease);
     } catch (error) {
       if (!isConflict(error)) log.warn({ error: messageOf(error) }, 'cannot claim the Lease');
     }
+  }
+
+  private async write(lease: Lease | undefined): Promise<void> {
+    const { api, clock, name, labels } = this.options;
+    const startedAt = { monotonic: clock.monotonic(), wall: clock.now() };
+    const claimed = this.claimed(lease, startedAt.wall);
+    // A PUT also creates a Lease, and RBAC can limit it to one name, as it cannot a POST.
+    // No stored Lease has this version, so the slower of two replicas conflicts.
+    const metadata = {
+      name,
+      resourceVersion: '1',
+      ...lease?.metadata,
+      labels: { ...lease?.metadata.labels, ...labels },
+    };
+    await api.replace(this.path, { ...claimed, metadata });
+    this.renewedAt = startedAt;
   }
 
   private hasLapsed({ metadata: { resourceVersion }, spec }: Lease): boolean {

@@ -13,6 +13,7 @@ export interface Node {
   name: string;
   resourceVersion: string;
   createdAt: number;
+  providerID?: string;
   /** The cloud's ID or name for its machine: the last segment of its providerID. */
   server: string | undefined;
   addresses: readonly string[];
@@ -37,6 +38,7 @@ export const NodeSchema: z.ZodType<Node> = z
     name: metadata.name,
     resourceVersion: metadata.resourceVersion,
     createdAt: Date.parse(metadata.creationTimestamp),
+    providerID: spec?.providerID,
     server: spec?.providerID?.split('/').at(-1) || undefined,
     addresses: (status?.addresses ?? []).map(({ address }) => address),
     isExcluded: EXCLUDED in (metadata.labels ?? {}),
@@ -46,6 +48,7 @@ export const NodeSchema: z.ZodType<Node> = z
 export class Nodes {
   readonly count: number;
   readonly hasWorkers: boolean;
+  readonly providerIDs: readonly string[];
   /** Since when every backend list that the controller wrote has had one of these Nodes in it. */
   readonly oldestBackendSince: number;
   private readonly byAddress: Map<string, Node>;
@@ -56,6 +59,7 @@ export class Nodes {
     readonly unreadable?: string,
   ) {
     this.count = nodes.length;
+    this.providerIDs = nodes.flatMap(({ providerID }) => providerID ?? []);
     const backends = nodes.filter(({ isExcluded }) => !isExcluded);
     this.hasWorkers = backends.length > 0;
     this.oldestBackendSince = Math.min(...(this.hasWorkers ? backends : nodes).map((node) => node.createdAt));

@@ -27,6 +27,10 @@ export async function changeMetadata(
   return ServiceSchema.parse(await api.patch(pathOf(service), 'merge', { metadata }));
 }
 
+/** Conflicts if the Service has changed at all, or another has taken its name. */
+export const deleteService = (api: KubeApi, service: Service): Promise<void> =>
+  api.delete(pathOf(service), service.resourceVersion, service.uid);
+
 /** Sets or removes Mooring's condition, and leaves all others. */
 export async function changeCondition(
   api: KubeApi,

@@ -97,6 +97,8 @@ export interface OrphanHints {
 export interface ClusterNames {
   current: string | undefined;
   former: readonly string[];
+  /** The cluster is being drained, so it has no further use for what all its Services share. */
+  isEnding?: boolean;
 }
 
 export const allNames = ({ current, former }: ClusterNames): string[] => [

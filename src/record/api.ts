@@ -65,6 +65,22 @@ export async function saveRecord(api: KubeApi, record: LoadBalancerRecord): Prom
 export const deleteRecord = (api: KubeApi, { uid, resourceVersion }: LoadBalancerRecord): Promise<void> =>
   api.delete(`${RECORDS}/${uid}`, resourceVersion);
 
+/** Where records are kept. */
+export interface RecordStore {
+  path: string;
+  labelSelector?: string;
+  schema: typeof recordSchema;
+  save: typeof saveRecord;
+  delete: typeof deleteRecord;
+}
+
+export const CUSTOM_RESOURCES: RecordStore = {
+  path: RECORDS,
+  schema: recordSchema,
+  save: saveRecord,
+  delete: deleteRecord,
+};
+
 export async function requireRecordApi(api: KubeApi): Promise<void> {
   try {
     await api.list(RECORDS, { limit: '1' });

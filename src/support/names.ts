@@ -12,3 +12,6 @@ export const FIP_TAG = `${GROUP}/fip-tag`;
 export const STAMPS = [OWNER_CLUSTER, CREATED_BY, FIP_TAG] as const;
 
 export const SKIP_WAIT = `${GROUP}/skip-wait`;
+
+/** On the guard's Lease, so that a drain learns the mode of a guard that has no Deployment. */
+export const MODE_LABEL = `${GROUP}/mode`;

@@ -73,7 +73,12 @@ export function examine(examination: Examination): Examined[] {
   const cluster = indexView(examination.view);
   const examined = new Map<string, Examined>();
   for (const convention of examination.conventions) {
-    const facts = clusterFactsFor(convention, examination.clusterNames, examination.view, examination.goneNames);
+    const facts = clusterFactsFor(
+      convention,
+      examination.clusterNames,
+      examination.view,
+      examination.goneNames,
+    );
     for (const each of examineUnits(
       convention.read(examination.resources, facts),
       convention,
@@ -137,7 +142,9 @@ function examineUnits(
     return part.mark !== undefined || hasSharers || hasTag || isKept;
   };
   const isOfOtherName = (unit: Unit): boolean =>
-    goneNames !== undefined && namesOn(unit).length > 0 && !namesOn(unit).some((name) => goneNames.includes(name));
+    goneNames !== undefined &&
+    namesOn(unit).length > 0 &&
+    !namesOn(unit).some((name) => goneNames.includes(name));
   const units = all.filter((unit) => !isOfOtherName(unit) && unit.parts.some((part) => isListed(part, unit)));
   const subnets = examination.whole?.subnets ?? knownSubnets(units, surroundings);
   const isWanted = (part: Part, unit: Unit): boolean =>

@@ -36,7 +36,10 @@ export const isBalancer = ({ pools, parts }: Unit): boolean =>
   pools !== undefined || parts.some(({ resource }) => resource.members);
 
 export function lifeOf(unit: Unit): Life {
-  const { parts: [head], backends = [] } = unit;
+  const {
+    parts: [head],
+    backends = [],
+  } = unit;
   if (backends === 'unread') return { state: 'unknown', why: 'its members have not been read' };
   const { neighbours } = head.resource;
   const isChecked = backends.every(({ presence }) => presence);
@@ -63,7 +66,10 @@ export function namesakesIn(assessments: readonly Assessment[], names: readonly 
   const goesWithTheDead = ({ pools, companions = [] }: Unit): boolean =>
     !pools && companions.length > 0 && companions.every((each) => heads.has(each));
   const dead = units.filter((unit) => isGone(unit) || goesWithTheDead(unit));
-  return { signOfLife: named.map(signIn).find(Boolean), dead: new Set(dead.flatMap(resourcesOf).map(identity)) };
+  return {
+    signOfLife: named.map(signIn).find(Boolean),
+    dead: new Set(dead.flatMap(resourcesOf).map(identity)),
+  };
 }
 
 /** It names no resource, since a plan is held if its doubts read differently when it is run. */
@@ -78,7 +84,11 @@ function signIn({ unit, evidence, users, placement }: Assessment): string | unde
 }
 
 /** Why not even a plan may delete it. `wasOrphan` is set on the second look, just before a delete. */
-export function whyNotDead({ part, unit, placement }: Assessment, namesakes: Namesakes, wasOrphan: boolean): string | undefined {
+export function whyNotDead(
+  { part, unit, placement }: Assessment,
+  namesakes: Namesakes,
+  wasOrphan: boolean,
+): string | undefined {
   const isDead = namesakes.dead.has(identity(part.resource));
   // A delete in several steps takes the members first, and must then be able to finish.
   if (wasOrphan && isDead && unit.backends?.length === 0) return undefined;
@@ -96,6 +106,7 @@ export function whyNotDead({ part, unit, placement }: Assessment, namesakes: Nam
 export function doubtAboutDeath({ unit }: Assessment, { signOfLife }: Namesakes): string {
   const [head] = unit.parts;
   if (signOfLife !== undefined) return `a cluster of this name may be alive: ${signOfLife}`;
-  if (head.role === 'address') return 'it may have been kept on purpose, by this cluster or another of its name';
+  if (head.role === 'address')
+    return 'it may have been kept on purpose, by this cluster or another of its name';
   return 'a cluster that is hibernated or scaled to zero looks the same as a dead one';
 }

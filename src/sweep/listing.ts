@@ -40,7 +40,9 @@ export class Listing {
 
   /** Asks whether the backends of these still exist. Throws if that cannot be read. */
   async loadPresence(session: CloudSession, resources: readonly Resource[]): Promise<Resource[]> {
-    const checked = await session.withPresence(resources.map((each) => this.rows.get(identity(each)) ?? each));
+    const checked = await session.withPresence(
+      resources.map((each) => this.rows.get(identity(each)) ?? each),
+    );
     for (const resource of checked) this.rows.set(identity(resource), resource);
     return checked;
   }

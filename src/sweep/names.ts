@@ -38,7 +38,10 @@ export async function readNames(
   conventions: readonly Convention[],
 ): Promise<{ names: NamedCluster[]; problems: string[] }> {
   const units = namedUnits(listing.resources, conventions);
-  await listing.loadBackends(session, units.flatMap(({ pools = [] }) => pools));
+  await listing.loadBackends(
+    session,
+    units.flatMap(({ pools = [] }) => pools),
+  );
   await listing
     .loadPresence(session, units.flatMap(resourcesOf))
     .catch((error: unknown) => listing.problems.push(messageOf(error)));
@@ -60,7 +63,9 @@ function summary(name: string, units: readonly Unit[]): NamedCluster {
     unit.parts.filter((part) => !part.isCascaded && nameOn(part, unit) === name).map((part) => part.resource),
   );
   const created = resources.flatMap(({ createdAt }) => createdAt ?? []).sort((a, b) => a - b)[0];
-  const changed = resources.flatMap((each) => each.updatedAt ?? each.createdAt ?? []).sort((a, b) => b - a)[0];
+  const changed = resources
+    .flatMap((each) => each.updatedAt ?? each.createdAt ?? [])
+    .sort((a, b) => b - a)[0];
   const count = (state: Life['state']): number =>
     units.filter((unit) => isBalancer(unit) && lifeOf(unit).state === state).length;
   const tags = units.flatMap(resourcesOf).flatMap((resource) => resource.tags ?? []);
@@ -70,7 +75,12 @@ function summary(name: string, units: readonly Unit[]): NamedCluster {
     createdAt: created === undefined ? null : timestamp(created),
     changedAt: changed === undefined ? null : timestamp(changed),
     backends: PRECEDENCE.find((state) => units.some((unit) => lifeOf(unit).state === state)) ?? 'none',
-    loadBalancers: { alive: count('alive'), unknown: count('unknown'), gone: count('gone'), none: count('none') },
+    loadBalancers: {
+      alive: count('alive'),
+      unknown: count('unknown'),
+      gone: count('gone'),
+      none: count('none'),
+    },
     clusterIds: unique(taggedClusters(tags)).map((id) => oneLine(id)),
   };
 }

@@ -88,6 +88,10 @@ export class Scan {
     return scan;
   }
 
+  get resources(): Resource[] {
+    return this.project?.listing.resources ?? [];
+  }
+
   get scope(): Scope | undefined {
     return this.project?.session.scope;
   }
@@ -153,7 +157,9 @@ export class Scan {
     try {
       const { goneNames } = this.options;
       // Under a name alone, what is in use speaks for its namesakes too.
-      const open = this.examine(project).filter(({ reason }) => goneNames !== undefined || reason !== 'InUse');
+      const open = this.examine(project).filter(
+        ({ reason }) => goneNames !== undefined || reason !== 'InUse',
+      );
       const units = unique(open.map(({ unit }) => unit));
       const pools = unique(units.flatMap((unit) => unit.pools ?? []));
       if (pools.length > 0) this.options.onProgress?.('Reading the members of each pool');

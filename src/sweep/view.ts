@@ -81,5 +81,5 @@ export function indexView({ services, records, objects }: View): ClusterView {
   };
 }
 
-const byUid = <Item extends { uid: string }>(items: readonly Item[]): Map<string, Item> =>
+export const byUid = <Item extends { uid: string }>(items: readonly Item[]): Map<string, Item> =>
   new Map(items.map((item) => [item.uid, item]));

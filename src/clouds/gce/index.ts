@@ -4,6 +4,7 @@ import type { CloudProvider } from '../provider.js';
 import { openGce } from './connect.js';
 import { gceDoctor } from './doctor.js';
 import { IngressUid } from './ingress-uid.js';
+import { ADDRESS, FIREWALL, FORWARDING_RULE } from './kinds.js';
 import type { GceFlags } from './settings.js';
 
 export const googleCloud: CloudProvider<GceFlags> = {
@@ -23,5 +24,14 @@ export const googleCloud: CloudProvider<GceFlags> = {
     'the --gce- flags have no effect with these conventions; add --conventions gce',
   connect: (flags, options) => openGce({ ...flags, ...options }),
   readClusterName: (tools) => IngressUid.read(tools),
+  scopeOfNode: (providerID) => {
+    const [, project, region] = /^gce:\/\/([^/]+)\/([^/]+)-[a-z]\//.exec(providerID) ?? [];
+    return project && region ? { project, region } : undefined;
+  },
+  blocks: ({ kind, countsAs = [] }) => {
+    if (kind === FIREWALL) return 'the network';
+    // What counts against no quota of external addresses has its address on a subnet.
+    return [FORWARDING_RULE, ADDRESS].includes(kind) && countsAs.length === 0 ? 'its subnet' : undefined;
+  },
   doctor: gceDoctor,
 };

@@ -68,7 +68,10 @@ export function toResource(raw: unknown, kind: string, project: string): Resourc
       : undefined,
     backends:
       kind === TARGET_POOL
-        ? row.instances.map((instance) => ({ server: parseUrl(instance)?.name, createdAt: row.creationTimestamp }))
+        ? row.instances.map((instance) => ({
+            server: parseUrl(instance)?.name,
+            createdAt: row.creationTimestamp,
+          }))
         : undefined,
     otherUse: stranger && `${oneLine(stranger.split('/').slice(-2).join('/'), 100)} uses it`,
   };

@@ -4,6 +4,7 @@ import { findCloudsYaml } from './config/clouds-yaml.js';
 import type { ConfigLocation } from './config/load.js';
 import { openOpenStack } from './connect.js';
 import { openStackChecks } from './doctor.js';
+import { FLOATING_IP, LOAD_BALANCER, PORT } from './kinds.js';
 
 export interface OpenStackFlags {
   cloudConfig?: string;
@@ -29,6 +30,10 @@ export const openStack: CloudProvider<OpenStackFlags> = {
     flag('--cloud-region <name>', "OpenStack: the catalog's region, if the configuration names none", text),
   ],
   connect: (flags, options) => openOpenStack({ ...options, ...locationOf(flags) }),
+  blocks: ({ kind, parent, subnets = [] }) => {
+    if (kind === FLOATING_IP) return parent && "the router's link to the subnet";
+    return [LOAD_BALANCER, PORT].includes(kind) ? `subnet ${subnets.join(', ')}`.trim() : undefined;
+  },
   doctor: {
     credentialFlag: '--cloud-config',
     credentialFlags: ['--cloud-config', '--cloud'],

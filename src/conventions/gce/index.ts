@@ -83,7 +83,7 @@ function searches(subject: Subject, names: ClusterNames, found: readonly Resourc
 }
 
 /** No name is worked out from a cluster ID, which may have changed since. That is how the controller leaks. */
-function linksOf(resource: Resource, { current }: ClusterNames): Link[] {
+function linksOf(resource: Resource, { current, isEnding }: ClusterNames): Link[] {
   const [balancer, clusterId] = [balancerOf(resource), clusterIdIn(resource)];
   const names = [
     ...(balancer ? partsOf(balancer) : []),
@@ -91,7 +91,8 @@ function linksOf(resource: Resource, { current }: ClusterNames): Link[] {
     ...[firewallFor(resource) ?? checkBehind(resource) ?? []].flat(),
   ];
   // What bears the present ID stays whoever uses it, so an outage in another region holds no Service for it.
-  const staysAnyway = clusterId !== undefined && clusterId === (current ?? clusterId);
+  const staysAnyway =
+    clusterId !== undefined && (current === undefined || (clusterId === current && !isEnding));
   return [
     ...names.map(searchByName),
     ...(staysAnyway ? [] : searchesForUsers(resource)),

@@ -116,7 +116,7 @@ export class Project {
   }
 
   private clusterWide(resource: Resource): Unit {
-    const { current } = this.names;
+    const { current, isEnding } = this.names;
     const id = clusterIdIn(resource) ?? '';
     const isKnownId = allNames(this.names).includes(id);
     // People choose such names too. The controller's own IDs are 16 hex digits, unless ingress-gce was given another.
@@ -133,7 +133,7 @@ export class Project {
       madeFor: 'cluster',
       backends: resource.backends,
       // While the present ID is not known, any ID may be it.
-      usedBy: id === (current ?? id) ? ['the whole cluster'] : [],
+      usedBy: current === undefined || (id === current && !isEnding) ? ['the whole cluster'] : [],
       asOrphan: {
         leak: "nothing uses it, and its name does not bear this cluster's present ID",
         reliesOnCluster: id,

@@ -6,6 +6,7 @@ import { checkClock } from '../../../src/doctor/clock.js';
 import { ControlPlane, NODES, setNodes } from '../../lab/kube/index.js';
 import { NODE, startSimulatedCloud, type Gateway, type SimulatedCloud } from '../../lab/openstack/index.js';
 import { DEFAULT_OPTIONS } from '../../lab/openstack/simulator/options.js';
+import { confExpiringAt } from '../../support/openstack/credential.js';
 import { markedBalancer } from '../../support/operator.js';
 import { doctor } from '../../support/doctor.js';
 import { asEditor } from '../../support/program.js';
@@ -22,9 +23,9 @@ beforeAll(async () => {
 afterEach(() => cloud.simulator.configure(DEFAULT_OPTIONS));
 afterAll(() => Promise.all([plane?.stop(), cloud?.stop()]));
 
-function examine(flags: string[] = []) {
+function examine(flags: string[] = [], cloudConf = gateway.cloudConf()) {
   const path = join(plane.directory, `${randomUUID()}.conf`);
-  writeFileSync(path, gateway.cloudConf());
+  writeFileSync(path, cloudConf);
   return doctor(plane, `--cloud-config=${path}`, '--cluster-name=prod', ...flags);
 }
 
@@ -43,6 +44,11 @@ test("tells how far the cloud's clock is from the API server's", async () => {
   expect((await examine()).clock).toMatch(/^ok: /);
   cloud.simulator.configure({ clockOffsetMs: -90_000 });
   expect((await examine()).clock).toMatch(/^warning: the cloud's is 1m(29|3[01])s behind .* FIX .*NTP/);
+});
+
+test('warns of a credential that expires soon', async () => {
+  const checks = await examine([], await confExpiringAt(cloud, Date.now() + 3 * 86_400_000));
+  expect(checks['credential expiry']).toMatch(/^warning: it expires at 20.* FIX make a new one/);
 });
 
 test.each([

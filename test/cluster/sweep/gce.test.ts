@@ -1,7 +1,7 @@
 /** What a reviewed plan must still not delete, beside a true leak that it does. */
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import type { Report } from '../../../src/sweep/report.js';
 import { mooring } from '../../support/program.js';
 import {
@@ -128,4 +128,20 @@ test("a sibling's load balancer stays for its pool's instances, though it shares
   const verdict = await sweepLeaving(simulator, [check, ...parts]);
   // The pool and the firewall rule stay for the forwarding rule's sake.
   expect(parts.map(verdict)).toEqual(['shared', 'unproven', 'shared']);
+});
+
+test('by its name alone, a cluster is swept only once its instances are gone', async () => {
+  const simulator = await startSimulator();
+  const { model } = simulator;
+  const instance = model.insert(instanceLink('theirs').replace(/^.*?(projects.*)\/theirs$/, '$1'), {
+    name: 'theirs',
+  });
+  balancer(simulator, nameOf(1), 'theirs');
+  await setClusterId({ uid: SECOND_ID });
+  onTestFinished(async () => void (await setClusterId({ uid: FIRST_ID })));
+  const gone = ['--cluster-gone', `--cluster-name=${FIRST_ID}`];
+
+  await sweepLeaving(simulator, model.all(), ...gone);
+  model.remove(pathOf(instance));
+  await sweepLeaving(simulator, [], ...gone);
 });

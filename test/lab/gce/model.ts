@@ -93,7 +93,9 @@ export class Model {
   checkRemovable(path: string): Row {
     const row = this.rows.get(path);
     if (!row) throw notFound(path);
-    const user = [...this.rows.values()].find((other) => other !== row && linksIn({ ...other, instances: [] }).includes(path));
+    const user = [...this.rows.values()].find(
+      (other) => other !== row && linksIn({ ...other, instances: [] }).includes(path),
+    );
     if (!user) return row;
     const message = `The resource '${path}' is already being used by '${pathOf(user)}'`;
     throw new Refusal(400, 'resourceInUseByAnotherResource', message);

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { tmpdir } from 'node:os';
@@ -81,8 +82,9 @@ export class Gateway {
   /** Returns the path, which is the same each time. The swap is atomic, as a mounted Secret's is. */
   async writeCloudConf(options?: CloudConfOptions): Promise<string> {
     const path = join(this.directory, 'cloud.conf');
-    await writeFile(`${path}.new`, this.cloudConf(options), { mode: 0o600 });
-    await rename(`${path}.new`, path);
+    const draft = `${path}.${randomUUID()}`;
+    await writeFile(draft, this.cloudConf(options), { mode: 0o600 });
+    await rename(draft, path);
     return path;
   }
 

@@ -12,7 +12,12 @@ const KEEP = ANNOTATIONS.keepFloatingIp;
 const SAID = { released: 'is released for good', stays: 'stays' };
 
 /** Checks the dry run, `explain` and the delete itself, and has the judge hold the cloud to their word. */
-async function deleteAsPredicted(stage: Stage, name: string, address: Served['address'], fate: keyof typeof SAID) {
+async function deleteAsPredicted(
+  stage: Stage,
+  name: string,
+  address: Served['address'],
+  fate: keyof typeof SAID,
+) {
   const { team } = stage;
   const stopWanting = await stage.judge.want(address);
   const prediction = `Address ${address.floating_ip_address} ${SAID[fate]}`;
@@ -30,7 +35,8 @@ async function deleteAsPredicted(stage: Stage, name: string, address: Served['ad
   return stopWanting;
 }
 
-const isAnnotated = async ({ team }: Stage, name: string) => (await team.get(name))?.metadata.annotations?.[KEEP] === 'true';
+const isAnnotated = async ({ team }: Stage, name: string) =>
+  (await team.get(name))?.metadata.annotations?.[KEEP] === 'true';
 
 async function keptFromEarlier(stage: Stage) {
   const description = `Floating IP for Kubernetes external service old/web from cluster ${stage.clusterName}`;
@@ -47,7 +53,9 @@ export const predictions: Scenario[] = [
       const annotations = { 'external-dns.alpha.kubernetes.io/hostname': 'shop.example.com' };
       const { address } = await stage.serve('web', { annotations });
       expect(await stage.team.event('web', 'DNSOnReleasedAddress')).toContain('shop.example.com');
-      expect((await stage.team.kubectl('delete', 'svc', 'web', '--dry-run=server')).stderr).toMatch(/stranger.*shop\.example\.com/);
+      expect((await stage.team.kubectl('delete', 'svc', 'web', '--dry-run=server')).stderr).toMatch(
+        /stranger.*shop\.example\.com/,
+      );
       await deleteAsPredicted(stage, 'web', address, 'released');
     },
   },
@@ -67,7 +75,8 @@ export const predictions: Scenario[] = [
       let [reverts, isOver] = [0, false];
       void warned.finally(() => (isOver = true)).catch(() => undefined);
       await eventually(async () => {
-        if (await isAnnotated(stage, 'web')) await stage.team.annotate('web', { [KEEP]: 'false' }).then(() => reverts++);
+        if (await isAnnotated(stage, 'web'))
+          await stage.team.annotate('web', { [KEEP]: 'false' }).then(() => reverts++);
         return isOver;
       }, PATIENCE);
       expect(await warned).toContain('put it in your manifest');
@@ -83,7 +92,9 @@ export const predictions: Scenario[] = [
       const pin = async (name: string) => {
         const { address } = await stage.serve(name);
         const patch = JSON.stringify({ spec: { loadBalancerIP: address.floating_ip_address } });
-        expect((await team.kubectl('patch', 'svc', name, '-p', patch)).stderr).toContain('a pin does not keep');
+        expect((await team.kubectl('patch', 'svc', name, '-p', patch)).stderr).toContain(
+          'a pin does not keep',
+        );
         return { address, warning: await team.event(name, 'AddressWillBeReleased', 'Warning') };
       };
       await deleteAsPredicted(stage, 'heedless', (await pin('heedless')).address, 'released');
@@ -123,7 +134,11 @@ export const predictions: Scenario[] = [
     async play(stage) {
       const first = await stage.serve('first');
       await stage.serve('second', { annotations: { [ANNOTATIONS.id]: first.balancer.id }, port: 81 });
-      await (await deleteAsPredicted(stage, 'first', first.address, 'stays'))();
+      const stopWanting = await stage.judge.want(first.balancer);
+      await (
+        await deleteAsPredicted(stage, 'first', first.address, 'stays')
+      )();
+      await stopWanting();
       await deleteAsPredicted(stage, 'second', first.address, 'released');
     },
   },
@@ -179,7 +194,10 @@ export const predictions: Scenario[] = [
     async play(stage) {
       const address = await keptFromEarlier(stage);
       const warning = await stage.team.event('web', 'AddressWillBeReleased', 'Warning');
-      await eventually(async () => conditionOf(await stage.team.get('web'))?.message?.includes(warning), PATIENCE);
+      await eventually(
+        async () => conditionOf(await stage.team.get('web'))?.message?.includes(warning),
+        PATIENCE,
+      );
       expect(await isAnnotated(stage, 'web')).toBe(false);
       await deleteAsPredicted(stage, 'web', address, 'released');
     },

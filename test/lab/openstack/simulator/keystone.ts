@@ -70,7 +70,11 @@ export class Keystone {
     const { demo, other, admin } = site.accounts;
     this.tenants = [demo, other];
     this.credentials = this.tenants.map((tenant) => ({
-      ...tenant.applicationCredential,
+      id: tenant.applicationCredential.id,
+      // A test can rotate it.
+      get secret() {
+        return tenant.applicationCredential.secret;
+      },
       name: CREDENTIAL_NAME,
       tenant,
     }));

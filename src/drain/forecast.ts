@@ -1,0 +1,218 @@
+/**
+ * What deleting all the Services at once would do. It asks the guard's own judgement about a copy of the cluster in
+ * which they are gone, and nothing is deleted from the cloud on its word. Pure.
+ */
+import { identity } from '../clouds/follow.js';
+import { keepWishOf } from '../conventions/convention.js';
+import type { CloudRead, WatchedCluster } from '../guard/gather.js';
+import type { GuardFinding } from '../guard/judge.js';
+import { observe, type Observation } from '../guard/observation.js';
+import { fullName, uidName, wantsLoadBalancer, type Service } from '../kube/service.js';
+import { controllerRelease, fateOf, leavingOf, type Leaving } from '../ownership/fate.js';
+import { allNames } from '../ownership/unit.js';
+import { label, type LoadBalancerRecord } from '../record/record.js';
+import { timestamp, unique } from '../support/values.js';
+import { indexView, type View } from '../sweep/view.js';
+import type { Item } from './report.js';
+
+/** A Service, present or past, with what was read and judged of it as things are now. */
+export interface Case {
+  present: Observation;
+  read: CloudRead;
+}
+
+export interface Forecast {
+  items: Item[];
+  /** By UID, the Services that must not be deleted, and why. */
+  spared: Map<string, string>;
+  /** The UIDs of the Services that must have the controller's keep annotation before they are deleted. */
+  toAnnotate: Set<string>;
+}
+
+/** One resource, in the eyes of all the Services that it concerns. */
+interface Opinion {
+  finding: GuardFinding;
+  concerned: Observation[];
+  /** Those whose deletion leads the controller to it. */
+  reaching: Observation[];
+}
+
+export const asWatched = (view: View, clockOffset: number, now: number): WatchedCluster => ({
+  ...indexView(view),
+  nodes: () => view.nodes,
+  watchingSince: () => now,
+  clockOffset: () => clockOffset,
+});
+
+/** Each protection changes the verdicts on the rest, so this goes round until no further one is needed. */
+export function forecast(cases: readonly Case[], view: View): Forecast {
+  const [spared, toAnnotate] = [new Map<string, string>(), new Set<string>()];
+  /** Why each address was to stay before the drain's own annotation became the reason. */
+  const firstReasons = new Map<string, GuardFinding>();
+  for (;;) {
+    const before = spared.size + toAnnotate.size;
+    const observations = afterDeletion(cases, view, { spared, toAnnotate });
+    const isLeaving = leavingOf(
+      observations.flatMap(({ record, service }) => (service && record.spec.teardown ? service : [])),
+      observations.flatMap(({ clusterNames }) => allNames(clusterNames)),
+    );
+    const opinions = opinionsOf(observations);
+    for (const { finding, reaching } of opinions) {
+      if (!isWanted(finding) || !isAtRisk(finding, isLeaving)) continue;
+      for (const { service, convention } of reaching) {
+        if (!service || spared.has(service.uid)) continue;
+        if (finding.part.role === 'address' && convention.keepAnnotation !== undefined) {
+          if (keepWishOf(service, convention) !== 'Honoured') toAnnotate.add(service.uid);
+          if (!firstReasons.has(identity(finding.resource)))
+            firstReasons.set(identity(finding.resource), finding);
+        } else if (wantsLoadBalancer(service)) {
+          const { resource, verdict, message } = finding;
+          spared.set(
+            service.uid,
+            `the cloud controller would delete ${label(resource)} with it, which is ${verdict}: ${message}`,
+          );
+        }
+      }
+    }
+    if (spared.size + toAnnotate.size > before) continue;
+
+    for (const uid of spared.keys()) toAnnotate.delete(uid);
+    const items: Item[] = [];
+    for (const opinion of opinions) {
+      const { resource } = opinion.finding;
+      const { verdict, reason, message } = firstReasons.get(identity(resource)) ?? opinion.finding;
+      const services = unique(opinion.concerned.map(({ record }) => fullName(record.spec.service)));
+      items.push({ resource, services, verdict, reason, message, ...outcomeOf(opinion, isLeaving, items) });
+    }
+    return { items, spared, toAnnotate };
+  }
+}
+
+function afterDeletion(cases: readonly Case[], view: View, plan: Omit<Forecast, 'items'>): Observation[] {
+  const imagined = cases.map((each) => ({ ...each, ...deleted(each.present, plan) }));
+  const services = new Map(imagined.map(({ record, service }) => [record.uid, service]));
+  const future: View = {
+    ...view,
+    services: view.services.map((service) => services.get(service.uid) ?? service),
+    records: imagined.map(({ record }) => record),
+  };
+  const [first] = cases;
+  if (!first) return [];
+  const cluster = asWatched(future, first.present.cluster.clockOffset(), first.present.now);
+  return imagined.map(({ present, read, record }) => observe({ ...present, record, cluster }, read));
+}
+
+/** The Service and its record as the drain would leave them. */
+function deleted(
+  { record, learned, service, convention, now }: Observation,
+  { spared, toAnnotate }: Omit<Forecast, 'items'>,
+): { record: LoadBalancerRecord; service: Service | undefined } {
+  if (!service || spared.has(service.uid)) return { record: { ...record, status: learned }, service };
+  const { wishes, teardown } = record.spec;
+  const keeps = toAnnotate.has(service.uid);
+  const spec: LoadBalancerRecord['spec'] = {
+    ...record.spec,
+    wishes: { ...wishes, keepAddress: wishes.keepAddress || keeps },
+    teardown: teardown ?? { startedAt: timestamp(now), cause: 'Deleted', finalStateSeen: false },
+  };
+  const annotations = { ...service.annotations, ...(keeps && { [convention.keepAnnotation ?? '']: 'true' }) };
+  return {
+    record: { ...record, spec, status: learned },
+    service: { ...service, annotations, terminating: true },
+  };
+}
+
+/** A sharer sees only that the resource is another record's, so its view counts for least. */
+const rank = ({ verdict, reason }: GuardFinding): number =>
+  reason === 'OtherRecord' || reason === 'LeftToOthers'
+    ? Infinity
+    : ['unknown', 'kept', 'owned', 'foreign', 'borrowed', 'shared', 'unproven'].indexOf(verdict);
+
+/** In the order of deletion. */
+function opinionsOf(observations: readonly Observation[]): Opinion[] {
+  const opinions = new Map<string, Opinion>();
+  for (const observation of observations) {
+    for (const finding of observation.findings) {
+      const opinion = opinions.get(identity(finding.resource)) ?? { finding, concerned: [], reaching: [] };
+      if (rank(finding) < rank(opinion.finding)) opinion.finding = finding;
+      opinion.concerned.push(observation);
+      if (reaches(observation, finding)) opinion.reaching.push(observation);
+      opinions.set(identity(finding.resource), opinion);
+    }
+  }
+  const kinds = unique(observations.flatMap(({ convention }) => convention.kinds));
+  const place = ({ finding }: Opinion): number => kinds.indexOf(finding.resource.kind);
+  return [...opinions.values()].sort((a, b) => place(a) - place(b));
+}
+
+/** The Service's status shows the unit's address, or an annotation has its ID. */
+export const serves = ({ unit }: GuardFinding, { spec }: LoadBalancerRecord): boolean =>
+  unit.parts.some(
+    ({ resource: { id, address = '' } }) =>
+      spec.wishes.references.includes(id) || spec.addresses.includes(address),
+  );
+
+/** The controller goes by the ID in a Service's annotation. Without one it goes by name, and may find a namesake's. */
+function reaches({ service, record }: Observation, finding: GuardFinding): boolean {
+  if (!service || !record.spec.teardown) return false;
+  const isFoundByName = record.spec.wishes.references.length === 0;
+  return isFoundByName || serves(finding, record) || finding.part.mark?.uidName === uidName(record);
+}
+
+/** Someone has a claim on it. That it is merely unproven, or back in a pool, is no reason to stop the controller. */
+function isWanted({ verdict, evidence, claim, part }: GuardFinding): boolean {
+  if (part.role === 'listener') return false;
+  if (verdict === 'kept' || verdict === 'foreign') return true;
+  if (verdict === 'borrowed') return claim.pooled === undefined;
+  if (verdict === 'shared') return evidence.usedBy.length > 0;
+  return verdict === 'unproven' && evidence.elsewhere !== undefined;
+}
+
+/** Whether a living controller deletes it when these Services go, unless an annotation says otherwise. */
+function isAtRisk(finding: GuardFinding, isLeaving: Leaving): boolean {
+  const { part, evidence } = finding;
+  if (controllerRelease(finding, isLeaving) === 'WithService') return true;
+  // What is named for another cluster may be this one's under a name that Mooring was not given.
+  if (part.releasedAfter) return evidence.elsewhere !== undefined;
+  const isOneServices =
+    part.role === 'listener' || (part.role === 'core' && part.mark?.uidName !== undefined);
+  return isOneServices && part.mark !== undefined && isLeaving(part.mark);
+}
+
+function outcomeOf(
+  { finding, concerned, reaching }: Opinion,
+  isLeaving: Leaving,
+  earlier: readonly Item[],
+): Pick<Item, 'outcome'> & Partial<Pick<Item, 'message'>> {
+  const { verdict, evidence, placement, part, unit, claim } = finding;
+  if (verdict === 'owned') {
+    const isLeft = concerned.some(({ record }) => !record.spec.teardown);
+    return isLeft ? { outcome: 'remains', message: 'its Service is left' } : { outcome: 'toRelease' };
+  }
+  const goes = (user: Item['resource']): boolean =>
+    earlier.some(({ resource, outcome }) => identity(resource) === identity(user) && outcome === 'toRelease');
+  const { neededBy = [] } = part;
+  if (unit.madeFor === 'cluster' && verdict === 'shared' && neededBy.length > 0 && neededBy.every(goes)) {
+    return { outcome: 'toRelease', message: 'the whole cluster shares it, so it goes last' };
+  }
+
+  const judged = {
+    ...finding,
+    releasedByController: isAtRisk(finding, isLeaving) ? ('WithService' as const) : undefined,
+  };
+  const isReleased = reaching.some(({ service, convention }) => {
+    const wish = service && part.role === 'address' ? keepWishOf(service, convention) : 'None';
+    return fateOf(judged, wish).outcome === 'released';
+  });
+  if (isReleased) return { outcome: 'leftToController' };
+
+  const isOthers = {
+    kept: true,
+    borrowed: claim.pooled === undefined || part.mark === undefined,
+    foreign: placement.tie !== 'nodes',
+    shared: evidence.usedBy.length > 0,
+    unproven: placement.elsewhere !== undefined,
+    unknown: false,
+  }[verdict];
+  return { outcome: isOthers ? 'stays' : 'remains' };
+}

@@ -1,0 +1,56 @@
+/** What the sweep finds of this cluster's that no Service's record covers. A drain reports it, and deletes none. Pure. */
+import { identity } from '../clouds/follow.js';
+import type { Examined } from '../sweep/examine.js';
+import type { Item } from './report.js';
+
+/** Its tags, its project or its backends show it to be another cluster's, as do those of what it belongs to. */
+export function neighboursIn(examined: readonly Examined[]): (each: Examined) => boolean {
+  const isElsewhere = ({ reason, placement }: Examined): boolean =>
+    reason === 'OtherCluster' || reason === 'OtherProject' || placement.elsewhere !== undefined;
+  const companions = new Set(
+    examined.filter(isElsewhere).flatMap(({ unit }) => (unit.companions ?? []).map(identity)),
+  );
+  return (each) =>
+    isElsewhere(each) ||
+    (companions.has(identity(each.resource)) && !each.isTagged && each.placement.tie !== 'nodes');
+}
+
+export function leftovers(
+  examined: readonly Examined[],
+  covered: readonly Item[],
+  names: readonly string[],
+): Item[] {
+  const known = new Set(covered.map(({ resource }) => identity(resource)));
+  const isNeighbours = neighboursIn(examined);
+  return examined
+    .filter((each) => !known.has(identity(each.resource)) && !isNeighbours(each) && mayBeOurs(each, names))
+    .map((each) => {
+      const { resource, owner, verdict, reason, message } = each;
+      const services = owner === undefined || each.unit.madeFor ? [] : [owner];
+      const item = { resource, services, verdict, reason, message };
+      if (verdict === 'kept' || verdict === 'borrowed') return { ...item, outcome: 'stays' };
+      if (isSharedByCluster(each))
+        return {
+          ...item,
+          outcome: 'remains',
+          message: 'the whole cluster shared it, and no Service was seen to use it',
+        };
+      if (verdict !== 'owned') return { ...item, outcome: 'remains' };
+      return {
+        ...item,
+        outcome: 'remains',
+        message: `it leaked earlier, and "mooring sweep" can delete it: ${message}`,
+      };
+    });
+}
+
+const isSharedByCluster = ({ unit }: Examined): boolean =>
+  unit.madeFor === 'cluster' && (unit.usedBy ?? []).length > 0;
+
+function mayBeOurs(each: Examined, names: readonly string[]): boolean {
+  const { isTagged, placement, part, unit, verdict } = each;
+  // Another cluster with the same ID may be using it. Whatever of this cluster's does is reported itself.
+  if (isSharedByCluster(each)) return (part.neededBy ?? []).length === 0;
+  if (isTagged || placement.tie === 'nodes' || verdict === 'owned') return true;
+  return [part.mark, ...(unit.sharers ?? [])].some((mark) => names.includes(mark?.cluster ?? ''));
+}

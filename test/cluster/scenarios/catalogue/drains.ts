@@ -1,0 +1,213 @@
+/** A whole cluster is deleted. Alone, the controller dies with it. With Mooring, `mooring drain` comes first. */
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { INTERNAL, PROJECT, REGION } from '../../../lab/gce/index.js';
+import type { LabProcess } from '../../../lab/kube/index.js';
+import { ANNOTATIONS } from '../../../lab/occm/index.js';
+import { isWrite, usesRealCloud } from '../../../lab/openstack/index.js';
+import { eventually } from '../../../lab/wait.js';
+import { auditLines } from '../../../support/history.js';
+import { moveToGce } from '../gce/installed.js';
+import { startApiProxy } from '../harness/api-proxy.js';
+import { KEEP_TAG } from '../harness/checks.js';
+import { PATIENCE, teamServices } from '../harness/cluster.js';
+import { Drainer, forgetDrain, LEASE, refusalIn } from '../harness/drain.js';
+import { moveToOwnSubnet } from '../harness/own-subnet.js';
+import type { Scenario } from '../harness/scenario.js';
+import type { Stage } from '../harness/stage.js';
+
+const REFUSED = { kind: 'status', status: 500 } as const;
+
+/** With no drain, nothing is left that could clean up. */
+async function deleteCluster(stage: Stage) {
+  await stage.killController();
+  for (const { metadata } of await teamServices(stage.plane)) await stage.deleteUnattended(metadata.name);
+}
+
+/** The drained cluster has nothing installed. The lab's own is its neighbour, with a Service of the same name. */
+const mixedCluster = (controller: 'alive' | 'dead'): Scenario => ({
+  name: `a cluster with plain, kept, shared and stuck Services is drained, its controller ${controller}`,
+  async play(neighbour) {
+    const { judge, user } = neighbour;
+    const stage = await neighbour.sibling('doomed');
+    const own = usesRealCloud ? await moveToOwnSubnet(stage) : undefined;
+    const gateway = own?.gateway ?? stage.controllerGateway;
+    await stage.startController({ gateway });
+    await judge.want(...(await neighbour.serve('plain')).all);
+
+    await stage.serve('plain');
+    const kept = await stage.serve('kept', { annotations: { [ANNOTATIONS.keepFloatingIp]: 'true' } });
+    const tagged = await stage.serve('tagged');
+    await user.floatingIps.addTag(tagged.address.id, KEEP_TAG);
+    const maker = await stage.serve('maker');
+    await stage.serve('sharer', { annotations: { [ANNOTATIONS.id]: maker.balancer.id }, port: 81 });
+    const stuck = await stage.serve('stuck');
+    await judge.want(kept.address, tagged.address);
+    const refusal = gateway.inject({ method: 'DELETE', path: new RegExp(stuck.balancer.id) }, REFUSED);
+    await stage.team.delete('stuck');
+    await eventually(() => refusal.hits > 0, PATIENCE);
+    if (controller === 'dead') await stage.killController();
+    if (!neighbour.mooring) return deleteCluster(stage);
+
+    const drainer = await Drainer.of(stage);
+    const { about, report, stderr } = await drainer.expect(0);
+    expect([kept.address, tagged.address, stuck.balancer].map(about)).toMatchObject([
+      { outcome: 'stays', blocks: null },
+      { outcome: 'stays', blocks: null },
+      { outcome: 'released' },
+    ]);
+    expect(report.services.map(({ outcome }) => outcome)).toEqual(Array(6).fill('deleted'));
+    expect(auditLines(stderr).filter(({ id }) => id === stuck.balancer.id)).toMatchObject([{ by: 'drain' }]);
+    expect((await user.floatingIps.get(kept.address.id)).tags).toEqual([KEEP_TAG]);
+    expect(await refusalIn(stage.plane)).toContain('mooring drain');
+    await own?.destroy();
+  },
+});
+
+/** The controller lives, and would release the tagged address. It cannot delete a load balancer, so the drain must. */
+async function killAtEveryWrite(main: Stage) {
+  const stage = await main.sibling('doomed');
+  stage.controllerGateway.inject({ method: 'DELETE', path: /loadbalancers/ }, REFUSED);
+  const serve = async (round: number) => {
+    await stage.serve(`plain-${round}`);
+    const { address } = await stage.serve(`kept-${round}`);
+    await stage.user.floatingIps.addTag(address.id, KEEP_TAG);
+    await stage.judge.want(address);
+  };
+  if (!main.mooring) return serve(0).then(() => deleteCluster(stage));
+
+  let victim: { process: LabProcess; writesLeft: number } | undefined;
+  const lastWrites = new Set<string>();
+  const count = async ({ method, path }: { method: string; path: string }) => {
+    if (!victim || --victim.writesLeft !== 0) return undefined;
+    lastWrites.add(`${method} ${path.split('/').at(-2)}`);
+    await victim.process.kill();
+    return 'drop' as const;
+  };
+  stage.gateway.after(isWrite, count);
+  // The trial Services are dry runs, and a renewal of the Lease changes nothing that a second run sees.
+  const isStep = /policies|bindings|configmaps|services\//;
+  const proxy = await startApiProxy(stage.plane, async (moment, call) =>
+    moment === 'after' && call.method !== 'GET' && isStep.test(call.path) ? count(call) : undefined,
+  );
+  stage.afterwards(() => proxy.stop());
+  const kubeconfig = join(stage.plane.directory, 'behind-proxy');
+  writeFileSync(kubeconfig, readFileSync(stage.plane.kubeconfig, 'utf8').replace(stage.plane.url, proxy.url));
+
+  const drainer = await Drainer.of(stage);
+  for (let round = 1; ; round++) {
+    await serve(round);
+    victim = { process: drainer.start('--yes', `--kubeconfig=${kubeconfig}`), writesLeft: round };
+    const { code } = await victim.process.exited;
+    const wasKilled = victim.writesLeft <= 0;
+    victim = undefined;
+    if (!wasKilled) {
+      expect(code).toBe(0);
+      break;
+    }
+    // Spares each round the wait for the dead drain's Lease to lapse.
+    await stage.plane.api.delete(LEASE);
+    await drainer.expect(0);
+    expect(await teamServices(stage.plane)).toEqual([]);
+    await forgetDrain(stage.plane);
+  }
+  expect([...lastWrites]).toEqual(
+    expect.arrayContaining(['PATCH services', 'DELETE services', 'PUT configmaps', 'DELETE loadbalancers']),
+  );
+}
+
+export const drains: Scenario[] = [
+  mixedCluster('alive'),
+  mixedCluster('dead'),
+  {
+    name: 'a drain takes over from the installed guard, is killed, and is run again',
+    async play(stage) {
+      await stage.serve('web');
+      const kept = await stage.serve('kept', { annotations: { [ANNOTATIONS.keepFloatingIp]: 'true' } });
+      await stage.judge.want(kept.address);
+      await stage.killController();
+      if (!stage.mooring) return deleteCluster(stage);
+
+      const drainer = await Drainer.of(stage);
+      const first = drainer.start('--yes');
+      const kill = stage.gateway.after({ method: 'DELETE', path: /loadbalancers/ }, () => first.kill(), {
+        times: 1,
+      });
+      await first.exited;
+      expect(kill.hits, first.stderr).toBe(1);
+      await drainer.expect(0);
+    },
+  },
+  {
+    name: 'a drain does not go past hold mode until it is told to',
+    values: { mode: 'hold' },
+    async play(stage) {
+      const web = await stage.serve('web');
+      await stage.killController();
+      if (!stage.mooring) return deleteCluster(stage);
+
+      const drainer = await Drainer.of(stage);
+      const stopWanting = await stage.judge.want(...web.all);
+      const { about, stderr } = await drainer.expect(2);
+      expect(about(web.balancer)).toMatchObject({
+        outcome: 'remains',
+        blocks: `subnet ${web.balancer.vip_subnet_id}`,
+      });
+      expect(stderr).toContain('drain --mode enforce');
+      await stopWanting();
+      await drainer.expect(0, '--mode=enforce');
+    },
+  },
+  {
+    name: 'a drain leaves the Service whose load balancer a neighbour has taken over',
+    async play(green) {
+      const blue = await green.sibling('blue');
+      const old = await blue.serve('web');
+      await blue.killController();
+      const taken = await green.serve('web', { annotations: { [ANNOTATIONS.id]: old.balancer.id } });
+      await green.judge.want(...taken.all, ...old.groups);
+      if (!green.mooring) return;
+
+      const { report, about } = await (await Drainer.of(blue)).expect(2);
+      expect(report.services).toMatchObject([{ name: 'web', outcome: 'left' }]);
+      expect([taken.balancer, taken.address].map(about)).toMatchObject([
+        { outcome: 'stays' },
+        { outcome: 'stays' },
+      ]);
+    },
+  },
+  {
+    name: 'a drain is killed after each of its writes, and run again',
+    needsSimulator: true,
+    play: killAtEveryWrite,
+  },
+  ...(['installed', 'not installed'] as const).map((state): Scenario => ({
+    name: `Google Cloud: a cluster is drained with Mooring ${state}, and its node checks go last`,
+    needsSimulator: true,
+    async play(main) {
+      const stage = state === 'installed' ? main : await main.sibling('doomed');
+      const gce = await moveToGce(stage);
+      const reserved = gce.user.insert(`projects/${PROJECT}/regions/${REGION}/addresses`, { name: 'front' });
+      await gce.serve('web');
+      await gce.serve('pinned', { spec: { loadBalancerIP: String(reserved.address) } });
+      await gce.serve('inner', { annotations: INTERNAL });
+      await gce.judge.want(reserved, ...gce.rows(/instanceGroups/));
+      await gce.killController();
+      if (!main.mooring) {
+        for (const name of ['web', 'pinned', 'inner']) await gce.deleteUnattended(name);
+        return;
+      }
+
+      const token = join(stage.plane.directory, 'token');
+      writeFileSync(token, gce.simulator.tokenFor('a person'));
+      const drainer = await Drainer.of(stage, [
+        ...['--conventions=gce', `--gce-project=${PROJECT}`, `--gce-region=${REGION}`],
+        ...[`--gce-endpoint=${gce.simulator.endpoint}`, `--gce-token-file=${token}`],
+      ]);
+      await drainer.expect(0);
+      const order = gce.simulator.deletions.map(({ row }) => row.kind.replace('compute#', ''));
+      expect(order.indexOf('httpHealthCheck')).toBeGreaterThan(order.lastIndexOf('targetPool'));
+    },
+  })),
+];

@@ -1,0 +1,4 @@
+import { drains } from './catalogue/drains.js';
+import { testScenarios } from './harness/suite.js';
+
+testScenarios(drains);
