@@ -168,7 +168,7 @@ export class Drain {
   private async awaitTeardowns({ cluster }: Guard): Promise<void> {
     const { term, deadline, settings, hasWebhook, onProgress } = this.options;
     const conventions = serviceConventions(this.options);
-    for (let shown = ''; !deadline.isLate(); await term.pause(PAUSE.shortest)) {
+    for (let shown = ''; !deadline.isLate();) {
       const busy = cluster.records
         .all()
         .flatMap((record) => (isInert(record) || record.spec.withdrawn ? [] : record))
@@ -183,6 +183,7 @@ export class Drain {
       const activity = `${busy.length} to go. ${fullName(next.spec.service)}: ${next.status.message}`;
       if (activity !== shown) onProgress(activity);
       shown = activity;
+      await term.pause(PAUSE.shortest);
     }
   }
 }

@@ -49,6 +49,7 @@ export function forecast(cases: readonly Case[], view: View): Forecast {
   const [spared, toAnnotate] = [new Map<string, string>(), new Set<string>()];
   /** Why each address was to stay before the drain's own annotation became the reason. */
   const firstReasons = new Map<string, GuardFinding>();
+  const live = new Set(view.services.filter(wantsLoadBalancer).map(({ uid }) => uid));
   for (;;) {
     const before = spared.size + toAnnotate.size;
     const observations = afterDeletion(cases, view, { spared, toAnnotate });
@@ -65,7 +66,7 @@ export function forecast(cases: readonly Case[], view: View): Forecast {
           if (keepWishOf(service, convention) !== 'Honoured') toAnnotate.add(service.uid);
           if (!firstReasons.has(identity(finding.resource)))
             firstReasons.set(identity(finding.resource), finding);
-        } else if (wantsLoadBalancer(service)) {
+        } else if (live.has(service.uid)) {
           const { resource, verdict, message } = finding;
           spared.set(
             service.uid,
@@ -173,10 +174,17 @@ function isAtRisk(finding: GuardFinding, isLeaving: Leaving): boolean {
   const { part, evidence } = finding;
   if (controllerRelease(finding, isLeaving) === 'WithService') return true;
   // What is named for another cluster may be this one's under a name that Mooring was not given.
-  if (part.releasedAfter) return evidence.elsewhere !== undefined;
+  if (part.releasedAfter) return evidence.elsewhere !== undefined && !isRenamedAway(finding, isLeaving);
   const isOneServices =
     part.role === 'listener' || (part.role === 'core' && part.mark?.uidName !== undefined);
   return isOneServices && part.mark !== undefined && isLeaving(part.mark);
+}
+
+/** It was made under this cluster's name, and now has another's name and backends. The controller leaves such a one. */
+function isRenamedAway({ unit, placement }: GuardFinding, isLeaving: Leaving): boolean {
+  const [{ mark }] = unit.parts;
+  const cluster = unit.asOrphan?.madeIn;
+  return placement.elsewhere !== undefined && cluster !== undefined && isLeaving({ ...mark, cluster });
 }
 
 function outcomeOf(

@@ -3,7 +3,7 @@ import { parseArgs } from 'node:util';
 import { ControlPlane, Release } from '../lab/kube/index.js';
 import { startController } from '../lab/occm/index.js';
 import { startSimulatedCloud } from '../lab/openstack/index.js';
-import { tellStory } from './story.js';
+import { endWithDrain, tellStory } from './story.js';
 import { say, showCommand } from './terminal.js';
 
 const CLUSTER_NAME = 'demo';
@@ -34,8 +34,8 @@ try {
     start(startSimulatedCloud({ pendingMs: 300 })),
   ]);
   const [gateway, controllerGateway] = [await cloud.gateway(), await cloud.gateway()];
-  const controller = { kubeconfig: plane.kubeconfig, gateway: controllerGateway, manageSecurityGroups: true };
-  await start(startController({ ...controller, clusterName: CLUSTER_NAME }));
+  const options = { kubeconfig: plane.kubeconfig, gateway: controllerGateway, manageSecurityGroups: true };
+  const controller = await start(startController({ ...options, clusterName: CLUSTER_NAME }));
 
   say('Installing the chart. No Pod can run here, so the lab runs its two replicas as processes.');
   showCommand([
@@ -52,11 +52,15 @@ try {
   const { notes } = await start(Release.install(plane, { cloudConfig: gateway.cloudConf(), values }));
   console.log(notes.split('NOTES:')[0].trimEnd());
 
-  await tellStory({ plane, cloud, controllerGateway });
+  const cast = { plane, cloud, controllerGateway, controller };
+  await tellStory(cast);
+  if (!keep) await endWithDrain(cast);
   isTold = true;
   if (!keep) await stop(0);
 
-  say('Everything is still running. Play with it from another terminal, and press Ctrl-C here to stop it.');
+  say(
+    'The cluster was not drained, and still runs. Play with it from another terminal, and press Ctrl-C here to stop it.',
+  );
   console.log(`export KUBECONFIG=${plane.kubeconfig}`);
   console.log(
     `export MOORING_CLOUD_CONFIG=${await gateway.writeCloudConf()} MOORING_CLUSTER_NAME=${CLUSTER_NAME}`,

@@ -4,12 +4,13 @@ import { ANNOTATIONS, CLEANUP_FINALIZER } from '../lab/occm/index.js';
 import type { Gateway, LabCloud } from '../lab/openstack/index.js';
 import { eventually } from '../lab/wait.js';
 import { FINALIZER, type Service } from '../cluster/scenarios/harness/cluster.js';
-import { kubectl, say } from './terminal.js';
+import { kubectl, mooring, say } from './terminal.js';
 
 export interface Cast {
   plane: ControlPlane;
   cloud: LabCloud;
   controllerGateway: Gateway;
+  controller: { stop(): Promise<unknown> };
 }
 
 async function listCloud(cloud: LabCloud) {
@@ -28,11 +29,15 @@ async function listCloud(cloud: LabCloud) {
   return rows;
 }
 
+const reportsIn = (plane: ControlPlane) => (name: string, text: RegExp) =>
+  eventually(async () => {
+    const { status } = await plane.api.get<Service>(`/api/v1/namespaces/default/services/${name}`);
+    return text.test(JSON.stringify(status?.conditions));
+  });
+
 /** Every claim that the narration makes is checked, so the demo is also a test. */
 export async function tellStory({ plane, cloud, controllerGateway }: Cast) {
-  const service = (name: string) => plane.api.get<Service>(`/api/v1/namespaces/default/services/${name}`);
-  const reports = (name: string, text: RegExp) =>
-    eventually(async () => text.test(JSON.stringify((await service(name)).status?.conditions)));
+  const reports = reportsIn(plane);
 
   say('An app team creates a LoadBalancer Service, as it always has. Mooring stamps it.');
   await kubectl(plane, 'create', 'service', 'loadbalancer', 'web', '--tcp=80');
@@ -95,4 +100,23 @@ export async function tellStory({ plane, cloud, controllerGateway }: Cast) {
 
   say('The cloud is clean, but for the kept address, which is tagged so that nobody takes it for a leak.');
   assert.deepEqual(await listCloud(cloud), [['floating IP', kept.floating_ip_address, 'mooring-keep']]);
+
+  say('On call is asked what happened to the first address, and what the project has now.');
+  await kubectl(plane, 'create', 'service', 'loadbalancer', 'api', '--tcp=443');
+  await reports('api', /floating IP .*security group/);
+  assert.match(await mooring(plane, 'history', 'web'), /load balancer \w+ +deleted +guard/);
+  assert.match(await mooring(plane, 'addresses'), /released for good with default\/api/);
+}
+
+export async function endWithDrain({ plane, cloud, controller }: Cast) {
+  say(
+    'The cluster is to be deleted, and its cloud controller is already dead. A drain leaves nothing behind.',
+  );
+  await controller.stop();
+  const output = await mooring(plane, 'drain', '--yes', '--controller-grace=1s');
+  assert.match(output, /Nothing of the cluster's remains/);
+  assert.deepEqual(
+    (await listCloud(cloud)).map(([, , tags]) => tags),
+    ['mooring-keep'],
+  );
 }

@@ -4,9 +4,9 @@ import { delimiter, dirname, join } from 'node:path';
 import { expect } from 'vitest';
 import { PROGRAM, run, type ControlPlane } from '../lab/kube/index.js';
 
-export function shellBlocks(page: string) {
+export function shellBlocks(page: string, language = 'sh') {
   const text = readFileSync(new URL(`../../docs/${page}`, import.meta.url), 'utf8');
-  return [...text.matchAll(/```sh\n(.*?)```/gs)].map(([, block]) => block);
+  return [...text.matchAll(new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, 'gs'))].map(([, block]) => block);
 }
 
 /** An empty directory, and a shell there that has `mooring` and `kubectl`. */

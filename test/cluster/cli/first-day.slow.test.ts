@@ -41,7 +41,7 @@ test('the first-day guide works as it is written', { timeout: 300_000 }, async (
   const withoutHelm = (block: string) => `set -e\n${block.replace(/^helm .*$/m, '')}`;
 
   const cleaning = await shell([look, review.replace('203.0.113.7', wanted), remove].join(''));
-  expect(cleaning).toMatch(/0 failed[^]*Found 3 orphans[^]*Deleted 2; 0 left/);
+  expect(cleaning).toMatch(/0 failed[^]*1 in use, 0 kept, 3 leaked[^]*Found 3 orphans[^]*Deleted 2; 0 left/);
   const { floatingIps } = await cloud.inventory();
   expect(floatingIps.map((each) => each.floating_ip_address).sort()).toEqual([inUse, wanted].sort());
 
@@ -50,7 +50,7 @@ test('the first-day guide works as it is written', { timeout: 300_000 }, async (
   onTestFinished(() => release.stop());
   await eventually(async () => (await allRecords(plane))[0].status.reason === 'InUse');
   const audited = await shell(withoutHelm(audit));
-  expect(audited).toMatch(/in audit mode[^]*shop +web .* Active[^]*Mooring does not hold the Service/);
+  expect(audited).toMatch(/in audit mode[^]*released for good with shop\/web[^]*shop +web .* Active/);
 
   await release.upgrade(helmValues(enforce));
   await shop.condition('web', 'InUse');

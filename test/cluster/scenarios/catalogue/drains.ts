@@ -28,6 +28,8 @@ async function deleteCluster(stage: Stage) {
 /** The drained cluster has nothing installed. The lab's own is its neighbour, with a Service of the same name. */
 const mixedCluster = (controller: 'alive' | 'dead'): Scenario => ({
   name: `a cluster with plain, kept, shared and stuck Services is drained, its controller ${controller}`,
+  // No finalizer can be added to the stuck Service, so the controller can let it go before the drain is done.
+  letsGoEarly: true,
   async play(neighbour) {
     const { judge, user } = neighbour;
     const stage = await neighbour.sibling('doomed');
@@ -117,6 +119,15 @@ async function killAtEveryWrite(main: Stage) {
   );
 }
 
+/** The old cluster's controller lives on. It would take the load balancer back if its Service's annotations changed. */
+async function takeOverFrom(name: string, green: Stage) {
+  const blue = await green.sibling(name);
+  const old = await blue.serve('web');
+  const taken = await green.serve('web', { annotations: { [ANNOTATIONS.id]: old.balancer.id } });
+  await green.judge.want(...taken.all);
+  return { blue, old, taken };
+}
+
 export const drains: Scenario[] = [
   mixedCluster('alive'),
   mixedCluster('dead'),
@@ -160,20 +171,43 @@ export const drains: Scenario[] = [
     },
   },
   {
-    name: 'a drain leaves the Service whose load balancer a neighbour has taken over',
+    name: 'the old cluster of a blue/green move is drained',
+    letsGoEarly: true,
     async play(green) {
-      const blue = await green.sibling('blue');
-      const old = await blue.serve('web');
-      await blue.killController();
-      const taken = await green.serve('web', { annotations: { [ANNOTATIONS.id]: old.balancer.id } });
-      await green.judge.want(...taken.all, ...old.groups);
-      if (!green.mooring) return;
-
-      const { report, about } = await (await Drainer.of(blue)).expect(2);
-      expect(report.services).toMatchObject([{ name: 'web', outcome: 'left' }]);
+      const { blue, taken } = await takeOverFrom('blue', green);
+      if (!green.mooring) return deleteCluster(blue);
+      const { about } = await (await Drainer.of(blue)).expect(0);
       expect([taken.balancer, taken.address].map(about)).toMatchObject([
         { outcome: 'stays' },
         { outcome: 'stays' },
+      ]);
+    },
+  },
+  {
+    name: "a drain leaves a Service whose deletion would make the controller delete a namesake cluster's load balancer",
+    async play(green) {
+      const { blue, old } = await takeOverFrom(green.clusterName, green);
+      await green.judge.want(...old.groups);
+      if (!green.mooring) return;
+      const { report } = await (await Drainer.of(blue)).expect(2);
+      expect(report.services).toMatchObject([
+        { outcome: 'left', message: expect.stringContaining('would delete') },
+      ]);
+      expect((await blue.team.get('web'))?.metadata.annotations).toEqual(old.service.metadata.annotations);
+    },
+  },
+  {
+    name: 'a drain leaves the Service of a load balancer that someone has added to',
+    async play(main) {
+      const stage = await main.sibling('doomed');
+      const web = await stage.serve('web');
+      await stage.judge.want(...web.all, await stage.user.addListener(web.balancer.id, 8443));
+      await stage.serve('api');
+      if (!main.mooring) return;
+      const { report } = await (await Drainer.of(stage)).expect(2);
+      expect(report.services.map(({ name, outcome }) => `${name} ${outcome}`)).toEqual([
+        'api deleted',
+        'web left',
       ]);
     },
   },
