@@ -47,9 +47,13 @@ function importRule(folder, layer) {
 export default defineConfig(
   { ignores: ['dist'] },
   js.configs.recommended,
-  { files: ['test/**', '*.ts'], extends: [tseslint.configs.recommended], rules: { 'no-undef': 'off' } },
   {
-    files: ['src/**'],
+    files: ['test/**', '*.ts', 'src/build.js'],
+    extends: [tseslint.configs.recommended],
+    rules: { 'no-undef': 'off' },
+  },
+  {
+    files: ['src/**/*.ts'],
     extends: [tseslint.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

@@ -46,6 +46,8 @@ export default defineConfig({
         extends: true,
         test: { name: 'slow', include: [SLOW], globalSetup: CONTROL_PLANE_TOOLS, testTimeout: 300_000 },
       },
+      // On whatever cluster the kubeconfig names.
+      { extends: true, test: { name: 'pods', include: ['test/pods/**/*.test.ts'], testTimeout: 900_000 } },
     ],
   },
 });

@@ -32,13 +32,25 @@ jobs:
 
   image:
     runs-on: ubuntu-24.04
-    timeout-minutes: 15
+    timeout-minutes: 30
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
       - run: docker build --tag mooring .
       - run: docker run --rm --read-only --cap-drop ALL --network none mooring --version
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+      - uses: helm/kind-action@v1
+        with:
+          cluster_name: mooring
+      - name: Run the image as Pods
+        run: |
+          docker tag mooring mooring:test
+          kind load docker-image mooring:test --name mooring
+          kubectl label namespace kube-system mooring.internal/disposable=true
+          npm run test:pods
 
   publish:
     if: github.ref_type == 'tag'

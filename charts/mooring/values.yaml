@@ -103,8 +103,8 @@ gce:
   endpoint: ''
   # A Secret with a service account's key as key.json. Empty means workload identity.
   keySecret: ''
-# The most requests a second to the cloud.
-cloudQps: 50
+# The most requests a second to the cloud. Unset means 50 on OpenStack and 10 on Google Cloud.
+cloudQps: null
 # How long one request to the cloud may take.
 cloudTimeout: 30s
 # Nothing is deleted on a read of the cloud that is older than this.
@@ -138,6 +138,7 @@ tls:
   existingSecret: ''
 # Where that Secret is mounted. Set this alone if extraVolumes supplies the files.
 tlsDir: ''
+# On private GKE, set 10250: the control plane may reach no other. That port is the kubelet's under hostNetwork.
 webhookPort: 9443
 # Serves /metrics, /healthz and /readyz.
 metricsPort: 9090
@@ -218,6 +219,8 @@ networkPolicy:
   enabled: false
   # Who may connect. Empty means anyone; otherwise, include the API server's addresses.
   from: []
+  # Also let all traffic out, for a namespace that denies it by default.
+  allowEgress: false
 # More flags for "mooring serve", such as --sweep-interval=30m.
 extraArgs: []
 # More of the container's env, volumes and volumeMounts, as a Pod has them.

@@ -56,6 +56,9 @@ export interface Install extends Place {
   configurations: WebhookConfiguration[];
 }
 
+/** As under `kubectl exec`. Only the chart sets this variable. */
+export const isInOwnPod = (): boolean => process.env.MOORING_IN_POD === 'true';
+
 export const deploymentPath = ({ namespace, name }: Place): string =>
   `/apis/apps/v1/namespaces/${namespace}/deployments/${name}`;
 

@@ -1,4 +1,6 @@
+import { z } from 'zod';
 import { isRefusal, type KubeApi } from '../kube/api.js';
+import { listAll } from '../kube/cache.js';
 import { attempt, cannot } from '../kube/connect.js';
 import { changeCondition, changeMetadata } from '../kube/service-api.js';
 import { fullName, isHeld, otherFinalizers, type Service } from '../kube/service.js';
@@ -10,6 +12,7 @@ import { LeaseObserver } from './leader.js';
 import type { Deadline } from './deadline.js';
 import { listServices } from './services.js';
 
+const INSTANCE_LABEL = 'app.kubernetes.io/instance';
 const POLL = 250;
 const WRITES_AT_ONCE = 10;
 /** The API server goes on calling a deleted webhook for a moment, which can stamp a new Service. */
@@ -42,7 +45,7 @@ export async function uninstall(task: Uninstallation): Promise<void> {
   report(`No Service has Mooring's finalizer now (taken off ${count}).`);
 }
 
-/** Ends once no guard leads and no Service is held, for longer than a standby takes to claim a free Lease. */
+/** Ends once no guard leads, no Service is held and no Pod is left, for longer than a standby takes to claim a free Lease. */
 async function releaseAll({ api, clock, install, deadline, report }: Uninstallation): Promise<number> {
   const lease = new LeaseObserver(api, clock, install);
   const released = new Set<string>();
@@ -60,7 +63,7 @@ async function releaseAll({ api, clock, install, deadline, report }: Uninstallat
     const marked = services.filter(
       (service) => isHeld(service) || (service.condition && !service.terminating),
     );
-    if (marked.length === 0) return undefined;
+    if (marked.length === 0) return whyPodsMayRun(api, install);
     const failure = await releaseEach(api, marked, released);
     const cause = failure ?? 'if a Mooring of another name or namespace puts it back, pass its --name and -n';
     return `Mooring's finalizer is still on ${listed(marked.map(fullName))}; ${cause}`;
@@ -78,6 +81,27 @@ async function releaseAll({ api, clock, install, deadline, report }: Uninstallat
     wasQuiet = obstacle === undefined;
     await clock.sleep(wasQuiet ? Math.max(SHORTEST_QUIET, lease.duration / 7) : POLL);
   }
+}
+
+const PodSchema = z.object({
+  metadata: z.object({ name: z.string() }),
+  status: z.object({ phase: z.string().optional() }),
+});
+
+/** A replica that is still starting has no Lease yet, and would put every finalizer back. */
+async function whyPodsMayRun(api: KubeApi, { namespace, deployment }: Install): Promise<string | undefined> {
+  const instance = deployment?.metadata.labels[INSTANCE_LABEL];
+  const selector = `app.kubernetes.io/name=mooring${instance ? `,${INSTANCE_LABEL}=${instance}` : ''}`;
+  const { items } = await attempt(
+    "list Mooring's Pods",
+    listAll(api, `/api/v1/namespaces/${namespace}/pods`, PodSchema, selector),
+  );
+  const names = items.flatMap(({ metadata, status: { phase } }) =>
+    phase === 'Succeeded' || phase === 'Failed' ? [] : metadata.name,
+  );
+  return names.length > 0
+    ? `Pod ${listed(names)} in ${namespace} can still run; if its node is gone, delete it by force`
+    : undefined;
 }
 
 /** Returns the last failure that another round may get past. */

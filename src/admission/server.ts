@@ -13,6 +13,12 @@ import { LONGEST_WARNING, validate } from './validate.js';
 /** An API server takes objects of up to 3 MiB, and a review carries two of them. */
 const BODY_LIMIT_MIB = 8;
 
+/** How much of the reviews that are larger than `ordinary` may be in memory at once. Ordinary ones are never refused. */
+const IN_FLIGHT = { ordinary: 128 * 1024, total: 3 * BODY_LIMIT_MIB * 2 ** 20 };
+
+/** An API server sends a review at once, and waits 30 s at the very most. Node checks its timeouts only now and then. */
+const SLOW_CLIENTS = { handshakeTimeout: 10_000, requestTimeout: 10_000, connectionsCheckingInterval: 1000 };
+
 /** Longer than the API server keeps an idle connection: a request that meets our close is lost, not retried. */
 const KEEP_ALIVE = 120_000;
 
@@ -84,17 +90,32 @@ export function createAdmissionServer(
       next();
     };
 
+  let inFlight = 0;
+  const admit: RequestHandler = ({ headers }, response, next) => {
+    const largest = BODY_LIMIT_MIB * 2 ** 20;
+    const size = Math.min(Number(headers['content-length'] ?? largest), largest);
+    if (size > IN_FLIGHT.ordinary) {
+      if (inFlight + size > IN_FLIGHT.total) {
+        reject(response.set('retry-after', '1'), 429, 'too many large reviews at once');
+        return;
+      }
+      inFlight += size;
+      response.once('close', () => (inFlight -= size));
+    }
+    next();
+  };
+
   const json = express.json({ limit: `${BODY_LIMIT_MIB}mb`, inflate: false });
   const app = express().disable('x-powered-by');
-  app.post('/mutate', measure('mutate'), json, serve(mutate));
-  app.post('/validate', measure('validate'), json, serve(validateWithRecord));
+  app.post('/mutate', measure('mutate'), admit, json, serve(mutate));
+  app.post('/validate', measure('validate'), admit, json, serve(validateWithRecord));
   app.all(['/mutate', '/validate'], (_request, response) =>
     reject(response.set('allow', 'POST'), 405, 'use POST'),
   );
   app.use((_request, response) => reject(response, 404, 'the webhooks are at /mutate and /validate'));
   app.use(onError);
 
-  return createServer({ ...certificate, keepAliveTimeout: KEEP_ALIVE, requestTimeout: 30_000 }, app);
+  return createServer({ ...certificate, ...SLOW_CLIENTS, keepAliveTimeout: KEEP_ALIVE }, app);
 }
 
 function reply(uid: string, { refusal, patch = [], warnings = [] }: Answer): object {

@@ -7,6 +7,7 @@ import { systemClock } from '../support/clock.js';
 import { messageOf, SetupError } from '../support/errors.js';
 import { FILES, serviceHost } from '../tls/source.js';
 import { createAuthority, issueServingCertificate, validityOf } from '../tls/x509.js';
+import { withExamples } from './command.js';
 
 const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
 
@@ -21,7 +22,7 @@ interface Flags {
 }
 
 export function certsCommand(): Command {
-  return new Command('certs')
+  return withExamples(new Command('certs'), ['--out certs --hosts 192.0.2.10'])
     .description('make a CA and a webhook certificate, for "serve --tls-dir" outside a cluster')
     .option('--out <directory>', 'where to write ca.crt, tls.crt and tls.key', 'certs')
     .option('--name <name>', "the webhook Service's name", parseHost, 'mooring')

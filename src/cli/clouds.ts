@@ -36,7 +36,7 @@ export interface CloudFlags extends OpenStackFlags, GceFlags {
   conventions: string[];
   exclusiveSubnets: string[];
   poolCleanupPeriod: number;
-  cloudQps: number;
+  cloudQps?: number;
   cloudTimeout: number;
   maxReadAge: number;
 }
@@ -60,7 +60,11 @@ export const cloudFlags = (): Option[] => [
     '907s',
   ),
   ...CLOUDS.flatMap(({ provider }) => provider.flags()),
-  flag('--cloud-qps <n>', 'the most cloud requests in a second', integer(1, 100_000), '50'),
+  flag(
+    '--cloud-qps <n>',
+    `the most cloud requests in a second (default: ${CLOUDS.map(({ provider }) => `${provider.requestsPerSecond} on ${provider.title}`).join(', ')})`,
+    integer(1, 100_000),
+  ),
   flag('--cloud-timeout <duration>', 'how long one cloud request may take', duration(100), '30s'),
   flag('--max-read-age <duration>', 'delete nothing on a cloud read older than this', duration(100), '10s'),
 ];
@@ -112,7 +116,7 @@ type Tools = Pick<ConnectOptions, 'clock' | 'log' | 'writeGate' | 'readsOnce'> &
 export const connectOptions = (flags: CloudFlags, tools: Tools): ConnectOptions => ({
   ...tools,
   env: tools.env ?? process.env,
-  requestsPerSecond: flags.cloudQps,
+  requestsPerSecond: flags.cloudQps ?? providerOf(flags).requestsPerSecond,
   timeout: flags.cloudTimeout,
 });
 

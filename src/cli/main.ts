@@ -1,5 +1,8 @@
 #!/usr/bin/env node
 import { setFlagsFromString } from 'node:v8';
+import { exitOnSignal } from './signals.js';
+
+exitOnSignal();
 
 // Left alone, V8 sizes its heap for the machine and not for a small Pod.
 setFlagsFromString('--semi-space-growth-factor=1');

@@ -5,10 +5,7 @@ import { messageOf } from '../support/errors.js';
 import { oneLine } from '../support/text.js';
 import { readFlagsFromEnvironment } from './environment.js';
 import { withCommandFirst } from './leading-flags.js';
-import { adminCommands } from './admin-commands.js';
-import { drainCommand } from './drain.js';
-import { serveCommand } from './serve.js';
-import { sweepCommand } from './sweep.js';
+import { loadCommands } from './commands.js';
 import { programName } from './terminal.js';
 
 const manifest = z
@@ -23,11 +20,11 @@ const program = new Command(programName)
   .configureOutput({ outputError: (problem) => complain(`${problem.replace(/^error: /, '')} (see --help)`) })
   .hook('preSubcommand', (_program, command) => readFlagsFromEnvironment(command, process.env));
 
-for (const command of [serveCommand(), sweepCommand(), drainCommand(), ...adminCommands()])
-  program.addCommand(command.copyInheritedSettings(program));
+const args = withCommandFirst(process.argv.slice(2));
+for (const command of await loadCommands(args[0])) program.addCommand(command.copyInheritedSettings(program));
 
 try {
-  await program.parseAsync(withCommandFirst(process.argv.slice(2)), { from: 'user' });
+  await program.parseAsync(args, { from: 'user' });
 } catch (error) {
   complain(messageOf(error));
   process.exit(1);

@@ -26,6 +26,7 @@ import { close, listen, shedConnections } from './listen.js';
 import { openCloud, providerOf, requireClusterName } from './clouds.js';
 import { serveFlags, type ServeFlags } from './serve-flags.js';
 import { startWebhook } from './serve-webhook.js';
+import { onNextSignal } from './signals.js';
 
 export const serveCommand = (): Command =>
   newCommand('serve', {
@@ -101,7 +102,7 @@ async function serve(flags: ServeFlags): Promise<void> {
     ? await startWebhook({ ...flags, namespace }, { api, clock, log, metrics, settings, conventions, signal })
     : undefined;
   await listen(health, flags.bindAddress, flags.metricsPort, '--metrics-port');
-  for (const event of ['SIGTERM', 'SIGINT']) process.once(event, () => stopping.abort());
+  onNextSignal(() => stopping.abort());
   log.info(
     { mode: flags.mode, clusterId: settings.clusterId, clusterName: flags.clusterName, identity },
     'serving',

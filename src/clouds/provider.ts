@@ -6,7 +6,7 @@ import type { Check } from '../support/check.js';
 import type { Clock } from '../support/clock.js';
 import type { Logger } from '../telemetry/log.js';
 import type { Cloud, Resource, Scope } from './cloud.js';
-import type { Environment } from './proxy.js';
+import type { Environment } from '../support/proxy.js';
 import type { TransportOptions } from './transport.js';
 
 export interface ConnectOptions extends TransportOptions {
@@ -19,6 +19,8 @@ export interface ConnectOptions extends TransportOptions {
 export interface CloudProvider<Flags> {
   title: string;
   flags(): Option[];
+  /** The default of `--cloud-qps`. */
+  requestsPerSecond: number;
   /** The error for flags that were given while another cloud is chosen. */
   unusedFlags?(flags: Flags): string | undefined;
   /** Reads the configuration and does not call the cloud: one that is down must not stop start-up. */
@@ -39,7 +41,18 @@ export interface LiveClusterName {
   follow(signal: AbortSignal): Promise<void>;
 }
 
+/** How to find the cloud's controller in a cluster. */
+export interface ControllerSigns {
+  /** A word in its image or its command. */
+  program: string;
+  /** Only an administrator can write to these. A tenant's workload must not say which credentials to use. */
+  namespaces: readonly string[];
+  defaultClusterName: string;
+}
+
 export interface CloudDoctor<Flags> {
+  /** Set where Mooring can use the controller's own credentials. `path` is that of its configuration. */
+  controller?: ControllerSigns & { flagsFor(found: { clusterName?: string; path?: string }): Partial<Flags> };
   /** The flag by which a person passes a copy of the credential. */
   credentialFlag: string;
   /** Every flag that says whose credentials to use. */

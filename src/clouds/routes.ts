@@ -1,5 +1,5 @@
 import { Agent, ProxyAgent, type Dispatcher } from 'undici';
-import type { ProxyChoice } from './proxy.js';
+import type { ProxyChoice } from '../support/proxy.js';
 
 const LARGEST_REPLY = 64 * 2 ** 20;
 

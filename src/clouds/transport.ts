@@ -2,13 +2,16 @@ import type { Dispatcher } from 'undici';
 import type { Clock } from '../support/clock.js';
 import { CloudError, Unconfirmed, type Deletion, type WriteGate } from './cloud.js';
 import { describeNetworkFailure } from './network-failure.js';
-import type { ProxyChoice } from './proxy.js';
+import type { ProxyChoice } from '../support/proxy.js';
 import { RateLimit } from './rate-limit.js';
 import { RemoteClock } from '../support/remote-clock.js';
 import { Routes, type TlsSettings } from './routes.js';
 
 /** One absurd Retry-After must not stop all work for hours. */
 const LONGEST_PAUSE = 30_000;
+
+/** A cloud that has answered this lately is flaky and not down. One that is down gets no more than the first try. */
+const REREAD = { tries: 5, ifAnsweredWithin: 5000, statuses: [500, 502, 503, 504] };
 
 export interface TransportOptions {
   clock: Clock;
@@ -60,11 +63,12 @@ export async function unlessWithdrawn(deletion: Promise<Deletion>): Promise<Dele
   }
 }
 
-/** JSON over HTTP to a cloud. It never retries, and never follows a redirect: that would hand the token on. */
+/** JSON over HTTP to a cloud. It never repeats a write, and never follows a redirect: that would hand the token on. */
 export class Transport {
   private readonly closing = new AbortController();
   private readonly rateLimit: RateLimit;
   private readonly clocks = new Map<string, RemoteClock>();
+  private readonly answeredAt = new Map<string | undefined, number>();
   private routes: Routes;
 
   constructor(
@@ -78,10 +82,26 @@ export class Transport {
 
   /** Gives the whole reply, whatever its status, or throws a CloudError. */
   async send(request: Request): Promise<Reply> {
+    const { clock } = this.options;
+    // A verdict rests on a dozen reads, so without this a cloud that fails a few of them would never give one.
+    for (let tries = 1; ; tries++) {
+      const reply = await this.sendOnce(request);
+      if (reply.status < 500) this.answeredAt.set(request.service, clock.monotonic());
+      const silence = clock.monotonic() - (this.answeredAt.get(request.service) ?? -Infinity);
+      const mayPass = REREAD.statuses.includes(reply.status) && reply.headers['retry-after'] === undefined;
+      if (request.method !== 'GET' || !mayPass || tries === REREAD.tries || silence > REREAD.ifAnsweredWithin)
+        return reply;
+    }
+  }
+
+  pause(duration: number): void {
+    this.rateLimit.pause(duration);
+  }
+
+  private async sendOnce(request: Request): Promise<Reply> {
     // A delete rests on the reads just before it, so it goes now or not at all.
     if (request.method !== 'DELETE') await this.rateLimit.turn(this.closing.signal);
-    else if (!this.rateLimit.jump())
-      throw failed(request, 'the cloud has asked for a pause (HTTP 429 or 503)');
+    else if (!this.rateLimit.jump()) throw failed(request, 'the cloud has asked for a pause');
     if (this.closing.signal.aborted) throw failed(request, 'the client is closed');
 
     const { clock, timeout } = this.options;

@@ -10,10 +10,11 @@ import { covers, type Policy } from '../kube/policy.js';
 import type { Right } from '../kube/rights.js';
 import { wantsLoadBalancer, type Service } from '../kube/service.js';
 import { isInert, type LoadBalancerRecord } from '../record/record.js';
-import { failure, unlessUnreadable, warning, type Check } from '../support/check.js';
+import { failure, skipped, unlessUnreadable, warning, type Check } from '../support/check.js';
 import { messageOf } from '../support/errors.js';
 import { checkCloud } from './cloud.js';
 import { checkCluster } from './cluster.js';
+import { findController, type Controller } from './controller.js';
 import { checkInstall, checkNoInstall, type InstallSettings } from './install.js';
 import { checkNodes } from './nodes.js';
 import { checkProofs } from './proofs.js';
@@ -39,6 +40,8 @@ export interface DoctorOptions<Flags> {
 interface ClusterResults<Flags> {
   checks: Check[];
   installed?: Flags & InstallSettings;
+  /** With no install: what the cloud's controller runs with. */
+  controllers?: Partial<Flags>;
   secret?: MountedSecret;
   services?: Service[];
   records?: LoadBalancerRecord[];
@@ -51,7 +54,7 @@ export async function runChecks<Flags extends object>(options: DoctorOptions<Fla
     .catch((error: unknown): ClusterResults<Flags> => ({
       checks: [failedWith('cluster', error, 'check --kubeconfig and --context')],
     }));
-  const flags = { ...options.flags, ...cluster.installed, ...options.given };
+  const flags = { ...options.flags, ...cluster.controllers, ...cluster.installed, ...options.given };
   const { doctor } = options.providerOf(flags);
   const { checks: ofCloud, stampsNothing } = await examineCloud(flags, doctor, cluster, options);
   const checks = [...(stampsNothing ? cluster.checks.map(excusingNoStamp) : cluster.checks), ...ofCloud];
@@ -97,9 +100,9 @@ async function examineInstall<Flags>(
   const install = await findInstall(api, options.flags);
   const { deployment } = install;
   if (!deployment) {
-    return {
-      checks: [checkNoInstall(install, services), await unlessUnreadable('rbac', checkOwnRights(api))],
-    };
+    const checks = [checkNoInstall(install, services), await unlessUnreadable('rbac', checkOwnRights(api))];
+    const controller = await examineController(api, options);
+    return { ...controller, checks: [...checks, ...controller.checks] };
   }
   const settings = options.installedFlags(deployment);
   const { doctor } = options.providerOf(settings);
@@ -121,6 +124,24 @@ async function examineInstall<Flags>(
     const fix = `run doctor as a cluster administrator, or pass a copy as ${doctor.credentialFlag}`;
     return { checks: [...checks, warning('credentials', message, fix)], installed: local };
   }
+}
+
+async function examineController<Flags>(
+  api: KubeApi,
+  options: DoctorOptions<Flags>,
+): Promise<ClusterResults<Flags>> {
+  const { flags } = options;
+  const { doctor } = options.providerOf(flags);
+  if (!doctor.controller) return { checks: [] };
+  const { check, clusterName, login } = await findController(api, doctor.controller).catch(
+    (error: unknown): Controller => ({
+      check: skipped('helm values', `the cloud's controller cannot be seen: ${messageOf(error)}`),
+    }),
+  );
+  const hasOwn = doctor.namesCredential(flags) || doctor.findsCredential(options.connectOptions(flags).env);
+  const borrowed = hasOwn ? undefined : login;
+  const controllers = doctor.controller.flagsFor({ clusterName, path: borrowed?.path });
+  return { checks: [check], controllers, secret: borrowed?.secret };
 }
 
 const NO_INSTALL: Omit<Policy, 'clusterId'> = { mode: 'enforce', namespaces: [], loadBalancerClasses: [] };

@@ -1,6 +1,6 @@
 import type { KubeApi } from '../kube/api.js';
 import { fullName, isHeld, type Service } from '../kube/service.js';
-import type { Deployment, Install } from '../admin/install.js';
+import { isInOwnPod, type Deployment, type Install } from '../admin/install.js';
 import { LeaseObserver } from '../admin/leader.js';
 import type { Records } from '../admin/records.js';
 import { readSecret, secretAt } from '../admin/secrets.js';
@@ -55,9 +55,15 @@ export async function checkInstall(facts: InstallCheckInput): Promise<Check[]> {
     records === 'not installed'
       ? failure('install', 'the LoadBalancerRecord CRD is missing', '"helm upgrade" puts it back')
       : ok('install', `Deployment ${fullName(install)}, in ${settings.mode} mode`),
-    ...checks,
+    ...(isInOwnPod() ? checks.map(excusingOwnAccount) : checks),
   ];
 }
+
+/** Mooring's own account has few rights on purpose, which is no fault of the install. */
+const excusingOwnAccount = (check: Check): Check =>
+  check.result === 'warning' && check.message.includes('is forbidden')
+    ? skipped(check.name, "Mooring's own account may not check this; run doctor from your own machine")
+    : check;
 
 export function checkNoInstall(
   { name, namespace, configurations }: Install,

@@ -5,7 +5,7 @@ import { Cache, type Change } from '../kube/cache.js';
 import { announce } from '../kube/events.js';
 import { NODES, Nodes, NodeSchema, type Node } from '../kube/node.js';
 import { changeCondition, changeMetadata, readService, SERVICES } from '../kube/service-api.js';
-import { isHeld, ServiceSchema, type Named, type Service } from '../kube/service.js';
+import { isHeld, AbridgedServiceSchema, type Named, type Service } from '../kube/service.js';
 import type { Clock } from '../support/clock.js';
 import { Multimap } from '../support/multimap.js';
 import { FINALIZER } from '../support/names.js';
@@ -56,7 +56,7 @@ export class Cluster implements WatchedCluster {
     this.services = new Cache({
       ...{ api, clock, log },
       path: SERVICES,
-      schema: ServiceSchema,
+      schema: AbridgedServiceSchema,
       indexKeys: serviceKeys,
       onChange: (change) => {
         if (change.final) {

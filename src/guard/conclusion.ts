@@ -15,7 +15,7 @@ import {
   type Attempt,
   type Progress,
 } from './progress.js';
-import type { LoadBalancerRecord } from '../record/record.js';
+import type { LoadBalancerRecord, Status } from '../record/record.js';
 import { graceEndsAt } from './steps.js';
 import type { Observation } from './observation.js';
 import { tagWrites, unkeptAddresses } from './tagging.js';
@@ -154,9 +154,18 @@ function nextVisit(
   const graceEnd = graceEndsAt(observation);
   if (graceEnd !== undefined) return waiting(Math.min(graceEnd - now, longest));
   if (settings.mode === 'audit') return DONE;
-  const deletes = status.resources.flatMap(({ deletingSince }) =>
-    deletingSince ? Date.parse(deletingSince) : [],
+  return whileCloudWorks(status, now, longest);
+}
+
+/** How long a delete that the cloud has accepted counts as under way, and not as stuck. */
+const PATIENCE = 120_000;
+
+/** A teardown keeps its turn while its delete is under way, so that of many the first finishes as soon as a single one. */
+export function whileCloudWorks({ since, resources }: Status, now: number, longest: number): Outcome {
+  const lastDelete = Math.max(
+    ...resources.flatMap(({ deletingSince }) => (deletingSince ? Date.parse(deletingSince) : [])),
   );
-  const waited = now - Math.max(since, ...deletes);
-  return waiting(Math.min(Math.max(waited / 5, POLL.shortest), longest));
+  const waited = now - Math.max(Date.parse(since), lastDelete);
+  const pause = Math.min(Math.max(waited / 5, POLL.shortest), longest);
+  return now - lastDelete < PATIENCE ? advancing(pause) : waiting(pause);
 }

@@ -7,7 +7,7 @@ import { recordedIn } from '../ownership/references.js';
 import { allNames } from '../ownership/unit.js';
 import { unknown } from '../ownership/verdict.js';
 import type { Entry, LoadBalancerRecord, Status } from '../record/record.js';
-import { listed } from '../support/text.js';
+import { escaped, listed } from '../support/text.js';
 import { unique } from '../support/values.js';
 import { clusterFactsOf, type CloudRead } from './gather.js';
 import { inheritanceIn } from './inheritance.js';
@@ -85,6 +85,9 @@ function entries(
   ];
 }
 
+/** Anyone in the project can name a resource, and kubectl prints a record as it is. */
+const stored = (text: string | undefined): string | undefined => (text ? escaped(text) : undefined);
+
 function entryFor(finding: GuardFinding, { spec, status }: LoadBalancerRecord, isLeaving: Leaving): Entry {
   const { resource, part, evidence, claim, verdict, reason, message, proof } = finding;
   const earlier = status.resources.find(({ id }) => id === resource.id);
@@ -97,16 +100,16 @@ function entryFor(finding: GuardFinding, { spec, status }: LoadBalancerRecord, i
   return {
     kind: resource.kind,
     id: resource.id,
-    name: asProven.name || undefined,
+    name: stored(asProven.name),
     address: resource.address,
     verdict,
     reason,
-    message,
+    message: escaped(message),
     proof,
-    description: (proof && asProven.description) || undefined,
+    description: proof && stored(asProven.description),
     parent: asProven.parent ?? (needsParent ? earlier?.parent : undefined),
-    taken,
-    discredited: claim.doubt?.reason === 'MarksDiscredited' ? claim.doubt.message : undefined,
+    taken: stored(taken),
+    discredited: claim.doubt?.reason === 'MarksDiscredited' ? stored(claim.doubt.message) : undefined,
     releasedByController: notableRelease(finding, isLeaving),
     ...(spec.teardown && { leftTo: claim.leftTo, deletingSince: earlier?.deletingSince }),
   };

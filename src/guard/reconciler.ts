@@ -1,4 +1,4 @@
-import type { CloudReader, CloudSession } from '../clouds/cloud.js';
+import type { CloudReader, CloudSession, Resource } from '../clouds/cloud.js';
 import type { CloudAccess, ServiceConvention } from '../conventions/convention.js';
 import { PROMPT_READ } from '../clouds/follow.js';
 import { DONE, waiting, type Outcome } from '../kube/queue.js';
@@ -11,14 +11,14 @@ import { sameJson } from '../support/values.js';
 import type { Audit } from '../record/audit.js';
 import type { Logger } from '../telemetry/log.js';
 import { ReleaseRefused, type Cluster } from './cluster.js';
-import { conclude } from './conclusion.js';
+import { conclude, whileCloudWorks } from './conclusion.js';
 import { departures, leftInPlace } from './departures.js';
 import { gather, unreadable, type CloudRead, type Target } from './gather.js';
 import { progressOf, RELEASE_REFUSED, type Attempt } from './progress.js';
 import type { LoadBalancerRecord } from '../record/record.js';
 import { planRegistration, type RegistrationPlan } from './registration.js';
 import type { Settings } from './settings.js';
-import { callsForDelete, nextSteps, type Step } from './steps.js';
+import { callsForDelete, nextSteps, owned, type Step } from './steps.js';
 import { observe, type Observation } from './observation.js';
 
 /** How long to wait for a watch to bring what is known to be on its way. */
@@ -50,6 +50,8 @@ interface ReconcilerOptions extends Dependencies {
 /** The guard's two passes over a Service UID. Both gather, let a pure function decide, and act. */
 export class Reconciler {
   private readonly refused = new WeakSet<Service>();
+  /** For each record as it was last written, the resource that the cloud was then deleting. */
+  private readonly awaited = new WeakMap<LoadBalancerRecord, Resource>();
 
   constructor(private readonly options: ReconcilerOptions) {}
 
@@ -91,6 +93,8 @@ export class Reconciler {
     const record = cluster.record(uid);
     if (!record) return DONE;
     if (!this.isUpToDate(record)) return waiting(CATCH_UP);
+    const stillBusy = await this.glanceAtAwaited(record);
+    if (stillBusy) return stillBusy;
     let read = await this.readCloud(record);
     let judged = this.judge(record, read);
 
@@ -111,10 +115,28 @@ export class Reconciler {
     const { attempt, saved } = await this.take(isTooSlow ? [] : nextSteps(judged), read, record);
     if (this.options.isOver()) return DONE;
     this.noteInHistory(judged, attempt);
-    return this.report(
+    const outcome = await this.report(
       { ...judged, record: { ...record, resourceVersion: saved.resourceVersion } },
       { ...attempt, isTooSlow },
     );
+    const [busy, latest] = [owned(judged).find(({ resource }) => resource.busy), cluster.record(uid)];
+    const isOnlyWaiting = attempt.steps.length === 0 && sameJson(latest?.spec, record.spec);
+    if (busy && latest && isOnlyWaiting && latest.status.reason === 'Deleting')
+      this.awaited.set(latest, busy.resource);
+    return outcome;
+  }
+
+  /** One read in place of a dozen, while the cloud works on a delete. It can only put a whole look off. */
+  private async glanceAtAwaited(record: LoadBalancerRecord): Promise<Outcome | undefined> {
+    const { cloud, clock, settings } = this.options;
+    const awaited = this.awaited.get(record);
+    const outcome = whileCloudWorks(record.status, clock.now(), settings.resync);
+    if (awaited && outcome.kind === 'waiting' && outcome.isAdvancing) {
+      const reading = cloud.connect().then((session) => session.get(awaited.kind, awaited.id));
+      if ((await reading.catch(() => undefined))?.busy === awaited.busy) return outcome;
+    }
+    this.awaited.delete(record);
+    return undefined;
   }
 
   private noteInHistory(judged: Observation, attempt: Attempt): void {

@@ -243,7 +243,9 @@ function withdraw(service: Service | undefined, stored: LoadBalancerRecord | und
 
 /** A user who expects a hold must learn that there is none. */
 function leftAloneNotice({ service, conventions, settings }: Registration): Effect[] {
-  if (!service || !wantsLoadBalancer(service) || !covers(settings, service)) return [];
+  // Whatever its class: a class is one of the ways in which a Service is another controller's.
+  if (!service || !wantsLoadBalancer(service) || !covers(settings, { namespace: service.namespace }))
+    return [];
   const controller = conventions.map((convention) => convention.leavesTo?.(service)).find(Boolean);
   if (controller === undefined) return [];
   const message = `${controller} manages this Service, so Mooring neither holds it nor deletes its resources.`;

@@ -6,6 +6,8 @@ import type { KubeConfig } from '@kubernetes/client-node';
 import { z } from 'zod';
 import { FIELD_MANAGER } from '../support/names.js';
 import { RemoteClock } from '../support/remote-clock.js';
+import type { ExecPlugin } from './exec-plugin.js';
+import { checkServerIdentity } from './server-identity.js';
 
 const REQUEST_TIMEOUT = 15_000;
 
@@ -83,10 +85,13 @@ const WRITE: Query = { fieldManager: FIELD_MANAGER, fieldValidation: 'Strict' };
  * the address and the credentials. Its generated calls have no deadline and open a connection each.
  */
 export class KubeApi {
-  private readonly agent = new Agent({ keepAlive: true, timeout: 30_000 });
+  private readonly agent = new Agent({ keepAlive: true, timeout: 30_000, checkServerIdentity });
   private readonly serverClock = new RemoteClock();
 
-  constructor(private readonly config: KubeConfig) {}
+  constructor(
+    private readonly config: KubeConfig,
+    private readonly plugin?: ExecPlugin,
+  ) {}
 
   /** How far the API server's clock is ahead of this machine's. 0 if that is slight, or not known. */
   clockOffset(): number {
@@ -130,6 +135,7 @@ export class KubeApi {
 
   /** Yields watch events. Returns only if the server ended the stream in good order. */
   async *watch(path: string, query: Query, signal: AbortSignal): AsyncGenerator {
+    await this.plugin?.current();
     const response = await this.send({ method: 'GET', path, query: { ...query, watch: 'true' }, signal });
     try {
       const lines = createInterface({ input: response, crlfDelay: Infinity });
@@ -146,6 +152,8 @@ export class KubeApi {
   }
 
   private async call(call: Call, within = REQUEST_TIMEOUT): Promise<unknown> {
+    // A person may have to log in first, which the deadline must not count.
+    await this.plugin?.current();
     const timeout = new AbortController();
     const timer = setTimeout(() => timeout.abort(), within);
     try {
@@ -179,6 +187,7 @@ export class KubeApi {
         }),
       },
     };
+    this.plugin?.apply(options);
     await this.config.applyToHTTPSOptions(options);
     const isTls = url.protocol === 'https:';
     if (isTls && cluster.proxyUrl === undefined) options.agent = this.agent;
@@ -190,6 +199,7 @@ export class KubeApi {
     this.serverClock.observe(response.headers.date, sentAt, Date.now());
     const code = response.statusCode ?? 0;
     if (code >= 200 && code < 300) return response;
+    if (code === 401) this.plugin?.expire();
     throw new KubeError(code, parseStatus(await text(response)));
   }
 }

@@ -1,11 +1,11 @@
 import { existsSync, lstatSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { KubeConfig } from '@kubernetes/client-node';
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { z } from 'zod';
 import { messageOf, SetupError } from '../support/errors.js';
 import { KubeApi, KubeError } from './api.js';
-import { readKubeconfig, select, unreadable } from './kubeconfig.js';
+import { readKubeconfig, select, unreadable, type Access } from './kubeconfig.js';
 
 export interface Connection {
   api: KubeApi;
@@ -44,12 +44,12 @@ export function connect({ kubeconfig, context }: { kubeconfig?: string; context?
 }
 
 /** ~/.kube/config, or else the Pod's own account. */
-function defaultConfig(context: string | undefined): KubeConfig {
+function defaultConfig(context: string | undefined): Access {
   const path = join(homedir(), '.kube', 'config');
   if (!existsSync(path) && context === undefined) {
     const config = new KubeConfig();
     config.loadFromDefault();
-    if (config.getCurrentCluster()?.server !== NO_CLUSTER) return config;
+    if (config.getCurrentCluster()?.server !== NO_CLUSTER) return { config };
   }
   const file = readKubeconfig(path);
   if (!file && lstatSync(path, { throwIfNoEntry: false })) throw unreadable(`${path} is a link to nothing`);
@@ -58,10 +58,10 @@ function defaultConfig(context: string | undefined): KubeConfig {
   return select([file], context);
 }
 
-function connectionTo(config: KubeConfig, skipped: string[]): Connection {
+function connectionTo({ config, plugin }: Access, skipped: string[]): Connection {
   const context = config.getCurrentContext();
   return {
-    api: new KubeApi(config),
+    api: new KubeApi(config, plugin),
     context,
     server: config.getCurrentCluster()?.server ?? '',
     namespace: config.getContextObject(context)?.namespace,

@@ -3,10 +3,12 @@ import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import type { RequestOptions } from 'node:https';
 import { basename, dirname, resolve } from 'node:path';
-import { KubeConfig } from '@kubernetes/client-node';
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { parse, YAMLError } from 'yaml';
 import { z } from 'zod';
 import { messageOf, SetupError } from '../support/errors.js';
+import { proxyFromEnvironment } from '../support/proxy.js';
+import { ExecPlugin, ExecSchema } from './exec-plugin.js';
 
 const Text = z.string().nullish();
 
@@ -17,13 +19,18 @@ const listOf = <Entry extends { name: string }>(entry: z.ZodType<Entry>): z.ZodT
     .nullish()
     .transform((all) => all ?? []);
 
-const ClusterSchema = z.looseObject({ server: Text, 'certificate-authority': Text });
+const ClusterSchema = z.looseObject({
+  server: Text,
+  'certificate-authority': Text,
+  'proxy-url': Text,
+  extensions: z.array(z.object({ name: z.string(), extension: z.unknown() })).nullish(),
+});
 const UserSchema = z.looseObject({
   'client-certificate': Text,
   'client-key': Text,
   tokenFile: Text,
   'token-file': Text,
-  exec: z.looseObject({ command: z.string() }).nullish(),
+  exec: ExecSchema.nullish(),
 });
 const ContextSchema = z.object({ cluster: Text, user: Text, namespace: Text });
 const FileSchema = z.object({
@@ -72,8 +79,13 @@ function faultIn(error: unknown): string {
   return error.issues.map(({ path, message }) => `${path.join('.') || 'the file'}: ${message}`).join(', ');
 }
 
+export interface Access {
+  config: KubeConfig;
+  plugin?: ExecPlugin;
+}
+
 /** The first file to set the current context wins, and so does the first entry of each name, whole. */
-export function select(files: readonly KubeconfigFile[], wanted: string | undefined): KubeConfig {
+export function select(files: readonly KubeconfigFile[], wanted: string | undefined): Access {
   const current = wanted ?? files.map((file) => file['current-context']).find(Boolean);
   if (!current) throw new SetupError('the kubeconfig has no current context; pass --context');
   const context = files.flatMap(({ contexts }) => contexts).find(({ name }) => name === current);
@@ -86,6 +98,10 @@ export function select(files: readonly KubeconfigFile[], wanted: string | undefi
   if (!cluster?.cluster?.server) throw unreadable(`context "${current}" names no cluster with a server`);
   const user = files.flatMap(({ users }) => users).find(({ name }) => name === context.context?.user)?.user;
   const tokenFile = user?.tokenFile || user?.['token-file'];
+  const { server } = cluster.cluster;
+  // A Pod's own account does not come this way, so the proxy that the chart sets for the cloud is not used for it.
+  if (URL.canParse(server))
+    cluster.cluster['proxy-url'] ||= proxyFromEnvironment(process.env)(new URL(server));
 
   const config = new KubeConfig();
   config.loadFromString(
@@ -93,7 +109,12 @@ export function select(files: readonly KubeconfigFile[], wanted: string | undefi
       'current-context': current,
       contexts: [{ name: current, context: { ...context.context, user: current } }],
       clusters: [cluster],
-      users: [{ name: current, user: tokenFile ? { ...user, token: null, 'token-file': null } : user }],
+      users: [
+        {
+          name: current,
+          user: { ...user, exec: null, ...(tokenFile && { token: null, 'token-file': null }) },
+        },
+      ],
     }),
   );
   if (tokenFile) {
@@ -106,5 +127,20 @@ export function select(files: readonly KubeconfigFile[], wanted: string | undefi
       },
     });
   }
-  return config;
+  // As in kubectl, a token in the file outranks a plugin.
+  if (!user?.exec || tokenFile || user.token) return { config };
+  const entry = cluster.cluster;
+  return { config, plugin: new ExecPlugin(user.exec, () => forPlugin(entry)) };
+}
+
+function forPlugin({
+  extensions,
+  'certificate-authority': file,
+  ...cluster
+}: z.infer<typeof ClusterSchema>): object {
+  return {
+    ...cluster,
+    ...(file && { 'certificate-authority-data': readFileSync(file, 'base64') }),
+    config: extensions?.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension,
+  };
 }

@@ -16,11 +16,14 @@ const BACKOFF = { first: 250, longest: 60_000 };
 /** Retries of all keys together, so that an outage with many Services is no storm. */
 const RETRY_RATE = { interval: 200, burst: 20 };
 
+/** While routine keys wait, one pass in this many is theirs. */
+const ROUTINE_SHARE = 3;
+
 export interface QueueOptions {
   clock: Clock;
   concurrency: number;
   handle(key: string): Promise<Outcome>;
-  /** Urgent keys go first. */
+  /** Urgent keys go first, but not for ever: no number of them can starve the rest. */
   isUrgent?(key: string): boolean;
   onFailure(key: string, why: string): void;
 }
@@ -41,6 +44,7 @@ export class Queue {
   private readonly failures = new Map<string, number>();
   /** Counted separately, so that a mass of routine failures does not put off an urgent key's retry. */
   private readonly lastRetrySlot = { urgent: -Infinity, routine: -Infinity };
+  private turnsSinceRoutine = 0;
   private state: 'paused' | 'started' | 'stopped' = 'paused';
 
   constructor(private readonly options: QueueOptions) {}
@@ -92,9 +96,14 @@ export class Queue {
 
   private pump(): void {
     while (this.state === 'started' && this.running.size < this.options.concurrency) {
-      const lane = Object.values(this.lanes).find(({ size }) => size > 0);
+      const { advancing, urgent, routine } = this.lanes;
+      const isRoutinesTurn = this.turnsSinceRoutine >= ROUTINE_SHARE - 1;
+      const lane = [...(isRoutinesTurn ? [routine] : []), advancing, urgent, routine].find(
+        ({ size }) => size > 0,
+      );
       const [key] = lane ?? [];
       if (key === undefined) return;
+      this.turnsSinceRoutine = lane === routine ? 0 : this.turnsSinceRoutine + 1;
       lane?.delete(key);
       this.advanced.delete(key);
       this.running.set(

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { CONDITION, FINALIZER, SKIP_WAIT } from '../support/names.js';
+import { arrayOf, StringMap } from '../support/schemas.js';
 import { oneLine } from '../support/text.js';
+import { mentionsIn } from './mentions.js';
 
 const ConditionSchema = z.object({
   type: z.string(),
@@ -20,21 +22,21 @@ const ManifestSchema = z.object({
     resourceVersion: z.string().default(''),
     creationTimestamp: z.string().nullish(),
     deletionTimestamp: z.string().nullish(),
-    annotations: z.record(z.string(), z.string()).nullish(),
-    finalizers: z.array(z.string()).nullish(),
+    annotations: StringMap.nullish(),
+    finalizers: arrayOf(z.string()).nullish(),
   }),
   spec: z.object({
     type: z.string().optional(),
     loadBalancerClass: z.string().optional(),
     loadBalancerIP: z.string().optional(),
-    externalIPs: z.array(z.string()).nullish(),
+    externalIPs: arrayOf(z.string()).nullish(),
   }),
   status: z
     .object({
-      conditions: z.array(ConditionSchema).nullish(),
+      conditions: arrayOf(ConditionSchema).nullish(),
       loadBalancer: z
         .object({
-          ingress: z.array(z.object({ ip: z.string().optional() })).nullish(),
+          ingress: arrayOf(z.object({ ip: z.string().optional() })).nullish(),
         })
         .nullish(),
     })
@@ -79,6 +81,23 @@ export const ServiceSchema: z.ZodType<Service> = ManifestSchema.transform(({ met
   addresses: (status?.loadBalancer?.ingress ?? []).flatMap(({ ip }) => ip || []),
   condition: status?.conditions?.find(({ type }) => type === CONDITION),
 }));
+
+const LONG_ANNOTATION = 256;
+
+/**
+ * For keeping every Service of a cluster in memory. One that no controller has a finalizer on, and that wants no load
+ * balancer, matters only for what it mentions. So that is all that is kept of its long annotations.
+ */
+export const AbridgedServiceSchema: z.ZodType<Service> = ServiceSchema.transform((service) => {
+  if (service.isLoadBalancer || service.finalizers.length > 0) return service;
+  // A match is a slice, which would keep the whole text alive.
+  const abridged = (value: string): string =>
+    structuredClone(['...', ...new Set(mentionsIn(value))].join(' '));
+  const annotations = Object.entries(service.annotations).map(
+    ([key, value]) => [key, value.length > LONG_ANNOTATION ? abridged(value) : value] as const,
+  );
+  return { ...service, annotations: Object.fromEntries(annotations) };
+});
 
 export interface Named {
   namespace: string;

@@ -1,4 +1,5 @@
 /** Proof is of a state. These are the ways in which a resource shows that someone has changed it since. */
+import { escaped } from '../support/text.js';
 import { recordedIn, type Recorded, type Subject } from './references.js';
 import { isWishTag, portTag, TAKEN_TAG, wishTag } from './tags.js';
 import type { Part } from './unit.js';
@@ -44,8 +45,8 @@ function movedTo({ resource, attachedTo }: Part, proven: Recorded | undefined): 
 function renamed(part: Part, proven: Recorded, history: History): string | undefined {
   const { resource, nameUnder, mark, brought } = part;
   const sameNames = [resource.name, ...(nameUnder ? history.clusterNames.map(nameUnder) : [])];
-  if (!sameNames.includes(proven.name ?? '')) return 'it has a new name';
-  if (!history.rewritesDescriptions && resource.description !== (proven.description ?? '')) {
+  if (!sameNames.map(escaped).includes(escaped(proven.name ?? ''))) return 'it has a new name';
+  if (!history.rewritesDescriptions && escaped(resource.description) !== escaped(proven.description ?? '')) {
     return 'it has a new description';
   }
   return brought && !mark ? "it no longer bears the controller's marks" : undefined;

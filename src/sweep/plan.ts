@@ -1,17 +1,27 @@
-import { readFile } from 'node:fs/promises';
+import { createReadStream } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
 import { messageOf, SetupError } from '../support/errors.js';
 import { sameJson } from '../support/values.js';
 import { ReportSchema, type Report } from './report.js';
 
 const REMAKE = 'make one with: mooring sweep -o json > plan.json';
 
+/** About 40,000 findings. */
+const LARGEST_PLAN_MIB = 32;
+
 export async function readPlan(path: string): Promise<Report> {
-  const text = await readFile(path, 'utf8').catch((error: unknown) => {
+  const largest = LARGEST_PLAN_MIB * 2 ** 20;
+  const bytes = await buffer(createReadStream(path, { end: largest })).catch((error: unknown) => {
     throw new SetupError(`cannot read the plan: ${messageOf(error)}; ${REMAKE}`);
   });
+  if (bytes.length > largest) {
+    throw new SetupError(
+      `the plan ${path} is larger than ${LARGEST_PLAN_MIB} MiB; leave out the findings that are no orphans`,
+    );
+  }
   let json: unknown;
   try {
-    json = JSON.parse(text.trim());
+    json = JSON.parse(bytes.toString().trim());
   } catch {
     // The parser's message quotes the file, which may be a cloud.conf given by mistake.
     throw new SetupError(`the plan ${path} is not JSON; ${REMAKE}`);

@@ -1,6 +1,7 @@
 /** The format of `-o json` and of a plan, as docs/sweep.md promises it: fields may be added, never changed. */
 import { z } from 'zod';
 import { SWEEP_PROOFS } from '../ownership/verdict.js';
+import { arrayOf } from '../support/schemas.js';
 
 const Timestamp = z.iso.datetime();
 
@@ -30,8 +31,8 @@ const FindingSchema = z.object({
   /** These four are absent from the plans of earlier releases. */
   proof: z.enum(SWEEP_PROOFS).nullish(),
   /** What the cloud deletes together with it. */
-  parts: z.array(z.object({ kind: z.string(), id: z.string() })).optional(),
-  staleMarks: z.array(z.string()).optional(),
+  parts: arrayOf(z.object({ kind: z.string(), id: z.string() })).optional(),
+  staleMarks: arrayOf(z.string()).optional(),
   /** What the reader of a plan is asked to rule out. */
   doubt: z.string().nullish(),
   orphanSince: Timestamp.nullable(),
@@ -54,13 +55,13 @@ export const ReportSchema = z.object({
   generatedAt: Timestamp,
   /** Null for a gone cluster that is known only by its `clusterNames`. */
   clusterId: z.string().nullable(),
-  clusterNames: z.array(z.string()).optional(),
-  scopes: z.array(z.object({ project: z.string(), region: z.string() })),
+  clusterNames: arrayOf(z.string()).optional(),
+  scopes: arrayOf(z.object({ project: z.string(), region: z.string() })),
   complete: z.boolean(),
-  problems: z.array(z.string()),
-  findings: z.array(FindingSchema),
-  runaways: z.array(RunawaySchema),
-  quotas: z.array(z.object({ kind: z.string(), used: z.number(), limit: z.number().nullable() })),
+  problems: arrayOf(z.string()),
+  findings: arrayOf(FindingSchema),
+  runaways: arrayOf(RunawaySchema),
+  quotas: arrayOf(z.object({ kind: z.string(), used: z.number(), limit: z.number().nullable() })),
 });
 
 export type Report = z.infer<typeof ReportSchema>;

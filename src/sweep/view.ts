@@ -5,7 +5,7 @@ import { listAll } from '../kube/cache.js';
 import { cannot } from '../kube/connect.js';
 import { NODES, Nodes, NodeSchema } from '../kube/node.js';
 import { SERVICES } from '../kube/service-api.js';
-import { ServiceSchema, type Service } from '../kube/service.js';
+import { AbridgedServiceSchema, type Service } from '../kube/service.js';
 import { recordSchema } from '../record/api.js';
 import { isInert, type LoadBalancerRecord } from '../record/record.js';
 import { recordKeys, serviceKeys, type ClusterView } from '../record/references.js';
@@ -49,7 +49,7 @@ export async function readView(
   );
   // Services come before records: one that goes between the two reads is then seen, or has left its record.
   await attempt('Services', async () => {
-    view.services = (await listAll(api, SERVICES, ServiceSchema)).items;
+    view.services = (await listAll(api, SERVICES, AbridgedServiceSchema)).items;
   });
   await attempt('LoadBalancerRecords', async () => {
     for (const record of await readSource(api, RECORDS, recordSchema(id, conventions))) {

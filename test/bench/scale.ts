@@ -16,6 +16,8 @@ const SERVICES_PER_NAMESPACE = 100;
 /** Lets the new login, and the work left over from recording, pass. */
 const WARM_UP_RESYNCS = 1;
 const IDLE_RESYNCS = 3;
+/** Long enough for a new leader to have listed the cloud. */
+const SETTLING_IN = 10_000;
 
 /** What the controller would have made, made directly: the controller's own speed is not what is measured. */
 function provision({ plane, cloud }: Rig, team: Team) {
@@ -150,5 +152,56 @@ export function measureScale(count: number, { idle = false, awaitsSweep = false 
     const left = Object.values(await rig.cloud.inventory()).flat();
     if (left.length > 0) throw new Error(`${left.length} resources were left behind`);
     return { recording, teardown, admissionP99, peakMiB: memoryMiB(leader, 'VmHWM') };
+  });
+}
+
+/** The time until the first Service is gone when `count` are deleted at once, and when one is. The rate limit is the chart's. */
+export function measureFirstOfMany(count: number) {
+  return onRig({ replicaCount: 1, cloudQps: 100_000, settle: '24h' }, { pendingMs: 20 }, async (rig) => {
+    const team = await Team.join(rig.plane);
+    const [make, paths] = [provision(rig, team), [] as string[]];
+    const records = await followRecords(rig);
+    await inParallel(count + 1, async (index) => paths.push(await make(index)));
+    await eventually(() => records.count('InUse') === count + 1, LONG);
+    await rig.mooring.upgrade({ cloudQps: 50 });
+    await delay(SETTLING_IN);
+    rig.cloud.simulator.configure({ pendingMs: 3000 });
+
+    const untilFirstIsGone = (doomed: string[]) => {
+      const before = records.count('ResourcesGone');
+      return timed(() =>
+        Promise.all([
+          eventually(() => records.count('ResourcesGone') > before, { ...LONG, interval: 10 }),
+          // Not awaited: the first may be gone before the last is deleted.
+          void inParallel(doomed.length, (index) => rig.plane.api.delete(doomed[index])).catch(
+            () => undefined,
+          ),
+        ]),
+      );
+    };
+    const single = await untilFirstIsGone(paths.slice(0, 1));
+    await delay(SETTLING_IN * 2);
+    const many = await untilFirstIsGone(paths.slice(1));
+    await records.stop();
+    return { single, many };
+  });
+}
+
+/** The leader's peak memory in a cluster of ClusterIP Services, each with 10 KB of annotations. */
+export function measureBystanders(count: number) {
+  return onRig({ replicaCount: 1 }, {}, async ({ plane, mooring }) => {
+    const [leader] = mooring.replicas;
+    await leader.stop();
+    const team = await Team.join(plane);
+    await inParallel(count, (index) =>
+      team.create(`inner-${index}`, {
+        annotations: { note: `${index} `.repeat(2000).padEnd(10_000) },
+        spec: { type: 'ClusterIP', clusterIP: 'None' },
+      }),
+    );
+    await leader.start();
+    await team.create('web');
+    await team.condition('web', 'NothingOwned');
+    return memoryMiB(leader, 'VmHWM');
   });
 }

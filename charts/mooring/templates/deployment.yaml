@@ -145,6 +145,13 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: status.podIP
+            # These three are for the commands that a person runs with "kubectl exec".
+            - name: MOORING_IN_POD
+              value: "true"
+            - name: MOORING_NAME
+              value: {{ .Values.name | quote }}
+            - name: MOORING_INSTALL
+              value: {{ print .Release.Namespace "/" .Values.name | quote }}
             {{- range $name, $value := $env }}
             {{- if $value }}
             - name: {{ $name }}
@@ -161,6 +168,14 @@ spec:
             {{- end }}
             - name: metrics
               containerPort: {{ .Values.metricsPort }}
+          # A start waits for the API server and may make a CA, which on a starved node can take minutes.
+          startupProbe:
+            httpGet:
+              path: /healthz
+              port: metrics
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 150
           readinessProbe:
             httpGet:
               path: /readyz
@@ -204,6 +219,8 @@ spec:
         - name: cloud-config
           secret:
             secretName: {{ quote . }}
+            # Otherwise the Pod would wait in silence. This way it starts, and says which value to change.
+            optional: true
         {{- end }}
         {{- if $mountsTls }}
         - name: tls

@@ -39,6 +39,13 @@ rules:
     resources: [clusters]
     verbs: [list]
   {{- end }}
+  {{- if has "gce" .Values.conventions }}
+  # The controller's cluster ID, in kube-system. Autopilot lets nobody make a Role there.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [ingress-uid]
+    verbs: [get, watch]
+  {{- end }}
   {{- if not .Values.noWebhook }}
   # To keep the caBundles right.
   - apiGroups: [admissionregistration.k8s.io]
@@ -71,6 +78,11 @@ rules:
     resources: [leases]
     resourceNames: [{{ .Values.name | quote }}]
     verbs: [get, create, update]
+  # For the commands that a person runs with "kubectl exec", which take their settings from it.
+  - apiGroups: [apps]
+    resources: [deployments]
+    resourceNames: [{{ .Values.name | quote }}]
+    verbs: [get]
   {{- if include "mooring.makesCertificates" . }}
   # With a name, "create" allows an apply of that one Secret, should someone delete it, and no POST.
   - apiGroups: [""]
@@ -91,36 +103,4 @@ subjects:
   - kind: ServiceAccount
     name: {{ include "mooring.serviceAccountName" . | quote }}
     namespace: {{ .Release.Namespace | quote }}
-{{- if has "gce" .Values.conventions }}
----
-# The controller's cluster ID is in kube-system, wherever Mooring is installed.
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: {{ .Values.name }}-ingress-uid
-  namespace: kube-system
-  labels:
-    {{- include "mooring.labels" . | nindent 4 }}
-rules:
-  - apiGroups: [""]
-    resources: [configmaps]
-    resourceNames: [ingress-uid]
-    verbs: [get, watch]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: {{ .Values.name }}-ingress-uid
-  namespace: kube-system
-  labels:
-    {{- include "mooring.labels" . | nindent 4 }}
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: {{ .Values.name }}-ingress-uid
-subjects:
-  - kind: ServiceAccount
-    name: {{ include "mooring.serviceAccountName" . | quote }}
-    namespace: {{ .Release.Namespace | quote }}
-{{- end }}
 {{- end }}

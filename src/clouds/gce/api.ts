@@ -1,7 +1,7 @@
 import { messageOf } from '../../support/errors.js';
 import type { CloudError } from '../cloud.js';
 import { failed, type Reply, type Transport } from '../transport.js';
-import { describeReply } from './replies.js';
+import { describeReply, isRateLimited } from './replies.js';
 import type { Tokens } from './tokens.js';
 
 export interface Call {
@@ -15,6 +15,9 @@ export interface Call {
 }
 
 const SERVICE = 'Compute';
+
+/** The limit is the whole project's and counts by the minute, so asking on would starve the controller too. */
+const RATE_LIMIT_PAUSE = 20_000;
 
 const about = ({ task }: Call): { failure: string } => ({ failure: `Compute: cannot ${task}` });
 
@@ -44,6 +47,7 @@ export class ComputeApi {
       headers: { authorization: `Bearer ${token}` },
     });
     if (reply.status === 401) this.tokens.discard();
+    if (isRateLimited(reply)) this.transport.pause(RATE_LIMIT_PAUSE);
     return reply;
   }
 

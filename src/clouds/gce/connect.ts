@@ -1,5 +1,5 @@
 import type { Cloud } from '../cloud.js';
-import { proxyFromEnvironment } from '../proxy.js';
+import { proxyFromEnvironment } from '../../support/proxy.js';
 import type { ConnectOptions } from '../provider.js';
 import { Transport } from '../transport.js';
 import { ComputeApi } from './api.js';
@@ -18,9 +18,10 @@ export async function openGce(options: GceOptions): Promise<Cloud> {
   const { env, clock, log, timeout } = options;
   const settings = readSettings(options);
   const proxyFor = proxyFromEnvironment(env);
+  const host = env.GCE_METADATA_HOST || '169.254.169.254';
   const tokens =
     options.tokens ??
-    (await openTokens(chooseCredential(options, env), { proxyFor, timeout }, options.readsOnce));
+    (await openTokens(chooseCredential(options, env), { proxyFor, timeout, clock, host }, options.readsOnce));
   const transport = new Transport(options, proxyFor, { rejectUnauthorized: true });
   const api = new ComputeApi(settings.endpoint, transport, tokens);
   const session = new GceSession(settings, api, new Operations(api, clock), log);

@@ -22,6 +22,8 @@ export const googleCloud: CloudProvider<GceFlags> = {
   unusedFlags: ({ gceProject, gceConfig }) =>
     (gceProject ?? gceConfig) &&
     'the --gce- flags have no effect with these conventions; add --conventions gce',
+  // A project gets 1,500 global reads a minute, the controller's included.
+  requestsPerSecond: 10,
   connect: (flags, options) => openGce({ ...flags, ...options }),
   readClusterName: (tools) => IngressUid.read(tools),
   scopeOfNode: (providerID) => {

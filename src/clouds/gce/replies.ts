@@ -40,18 +40,18 @@ export function postponement(problems: readonly Problem[]): Deletion | undefined
   return isBusy ? { outcome: 'later', why: 'another operation on it is under way' } : undefined;
 }
 
+/** Compute reports a rate limit as a 403 too. */
+export const isRateLimited = (reply: Reply): boolean =>
+  reply.status === 429 || problemsOf(reply).some(({ reason }) => reason.endsWith('limitexceeded'));
+
 /** Never quotes the reply: a server can echo a credential, and its text changes from try to try. */
 export function describeReply(reply: Reply, project: string): string {
   const { status } = reply;
   const code = `HTTP ${status} ${STATUS_CODES[status] ?? ''}`.trim();
-  const reasons = problemsOf(reply).map(({ reason }) => reason);
   if (status < 300) return `${code}, but not the expected reply; check the API endpoint`;
   if (status < 400) return `${code}; redirects are not followed, so check the API endpoint`;
   if (status === 401) return `${code}; the token has expired or is not valid`;
-  // Compute reports a rate limit as a 403 too.
-  if (status === 429 || reasons.some((reason) => reason.endsWith('limitexceeded'))) {
-    return `${code}; project ${project} is over its API rate limit`;
-  }
+  if (isRateLimited(reply)) return `${code}; project ${project} is over its API rate limit`;
   if (status === 403) return `${code}; check the service account's role in project ${project}`;
   if (status === 404) return `${code}, but not for the resource; check the project and the API endpoint`;
   return code;

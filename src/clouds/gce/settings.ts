@@ -2,7 +2,7 @@ import { SetupError } from '../../support/errors.js';
 import { oneLine } from '../../support/text.js';
 import { parseGcfg } from '../gcfg.js';
 import { readTextFile } from '../text-file.js';
-import type { Environment } from '../proxy.js';
+import type { Environment } from '../../support/proxy.js';
 
 const GOOGLE_ENDPOINT = 'https://compute.googleapis.com/compute/v1';
 

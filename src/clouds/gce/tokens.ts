@@ -4,8 +4,9 @@ import { z } from 'zod';
 import { SetupError } from '../../support/errors.js';
 import { describeNetworkFailure } from '../network-failure.js';
 import { readTextFile } from '../text-file.js';
-import type { ProxyChoice } from '../proxy.js';
+import type { ProxyChoice } from '../../support/proxy.js';
 import { parseKeyFile, type ServiceAccountKey } from './key-file.js';
+import { fromMetadataServer, type MetadataServer } from './metadata-tokens.js';
 import type { Credential } from './settings.js';
 
 const SCOPE = 'https://www.googleapis.com/auth/compute';
@@ -17,9 +18,8 @@ export interface Tokens {
   discard(): void;
 }
 
-interface Network {
+interface Network extends MetadataServer {
   proxyFor: ProxyChoice;
-  timeout: number;
 }
 
 type Library = typeof import('google-auth-library');
@@ -31,9 +31,8 @@ export async function openTokens(
   readsOnce = false,
 ): Promise<Tokens> {
   if (credential.type === 'tokenFile') return fromTokenFile(fileAt(credential.path, readsOnce));
-  const library = await import('google-auth-library');
-  if (credential.type === 'keyFile') return fromKeyFile(fileAt(credential.path, readsOnce), library, network);
-  return fromClient(new library.Compute(), 'the metadata server', "check the Pod's workload identity");
+  if (credential.type !== 'keyFile') return fromMetadataServer(network);
+  return fromKeyFile(fileAt(credential.path, readsOnce), await import('google-auth-library'), network);
 }
 
 interface CredentialFile {

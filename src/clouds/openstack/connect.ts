@@ -1,6 +1,6 @@
 import type { Cloud } from '../cloud.js';
 import { KeyedLock } from '../keyed-lock.js';
-import { proxyFromEnvironment } from '../proxy.js';
+import { proxyFromEnvironment } from '../../support/proxy.js';
 import type { ConnectOptions } from '../provider.js';
 import { Transport } from '../transport.js';
 import { LiveConfig } from './config/live.js';

@@ -1,6 +1,6 @@
 import { failure, ok, skipped, warning, type Check } from '../../support/check.js';
 import { messageOf } from '../../support/errors.js';
-import { proxyFromEnvironment } from '../proxy.js';
+import { proxyFromEnvironment } from '../../support/proxy.js';
 import { Transport, type TransportOptions } from '../transport.js';
 import type { Endpoints } from './collections.js';
 import { loadConfig, type Config, type ConfigLocation } from './config/load.js';

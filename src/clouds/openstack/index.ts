@@ -20,6 +20,7 @@ const locationOf = (flags: OpenStackFlags): Omit<ConfigLocation, 'env'> => ({
 
 export const openStack: CloudProvider<OpenStackFlags> = {
   title: 'OpenStack',
+  requestsPerSecond: 50,
   flags: () => [
     flag(
       '--cloud-config <file>',
@@ -35,6 +36,12 @@ export const openStack: CloudProvider<OpenStackFlags> = {
     return [LOAD_BALANCER, PORT].includes(kind) ? `subnet ${subnets.join(', ')}`.trim() : undefined;
   },
   doctor: {
+    controller: {
+      program: 'openstack-cloud-controller-manager',
+      namespaces: ['kube-system', 'openstack-system', 'openshift-cloud-controller-manager'],
+      defaultClusterName: 'kubernetes',
+      flagsFor: ({ clusterName, path }) => ({ clusterName, cloudConfig: path }),
+    },
     credentialFlag: '--cloud-config',
     credentialFlags: ['--cloud-config', '--cloud'],
     findsCredential: (env) => Boolean(env.OS_AUTH_URL || env.OS_CLOUD || findCloudsYaml(env)),

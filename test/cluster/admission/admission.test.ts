@@ -106,7 +106,9 @@ test(
     await team.removeFinalizer('web');
 
     const { stderr } = await team.kubectl('delete', 'service', 'web', '--wait=false');
-    expect(stderr).toMatch(/^Warning: Mooring: Deletion waits for .{1,230}\n$/);
+    expect(stderr).toMatch(
+      /^Warning: Mooring: Deletion waits for .{1,230}\nWarning: .* is released for good\.\n$/,
+    );
     expect(stderr).toContain(`floating IP ${address.floating_ip_address}`);
     await team.condition('web', 'Deleting');
     await team.event('web', 'Deleting');
@@ -176,10 +178,36 @@ test('answers a bad request with a clear error, and goes on serving', async (sta
   expect(await post(stage, '/mutate', review({ padding: 'x'.repeat(8 << 20) }))).toBe(
     '413 the review is larger than 8 MiB',
   );
+  const numbers = { ...manifest('web'), metadata: { finalizers: Array(4_000_000).fill(1) } };
+  expect(await post(stage, '/mutate', review({ object: numbers }))).toMatch(/^400 .*finalizers\.0/);
   expect(await post(stage, '/mutate', 'hello', 'text/plain')).toMatch(/^415 /);
   expect(await post(stage, '/mutate', '', 'application/json', 'GET')).toBe('405 use POST');
   expect(await post(stage, '/other', '{}')).toMatch(/^404 /);
   expect((await stage.team.create('web')).metadata).toMatchObject(STAMPED);
+});
+
+test('refuses large reviews beyond its budget, drops slow clients, and answers the API server meanwhile', async (stage) => {
+  const [replica] = stage.mooring!.replicas;
+  const target = {
+    host: replica.podIP,
+    port: replica.port('webhook'),
+    rejectUnauthorized: false,
+    agent: false,
+  };
+  const headers = { 'content-type': 'application/json', 'content-length': 8_000_000 };
+  const neverFinished = () =>
+    new Promise<number | undefined>((resolve, reject) => {
+      const sending = request({ ...target, path: '/mutate', method: 'POST', headers }, ({ statusCode }) => {
+        resolve(statusCode);
+        sending.destroy();
+      });
+      sending.on('error', reject).write('{');
+    });
+  const statuses = Array.from({ length: 50 }, neverFinished);
+
+  expect(await Promise.race(statuses)).toBe(429);
+  expect((await stage.team.create('web')).metadata).toMatchObject(STAMPED);
+  expect((await Promise.all(statuses)).sort()).toEqual([...Array(3).fill(408), ...Array(47).fill(429)]);
 });
 
 test('is never asked about other Services', async ({ team, mooring }) => {

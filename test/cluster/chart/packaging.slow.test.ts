@@ -145,6 +145,10 @@ describe('outside the checkout, serve and sweep work', { timeout: 600_000 }, () 
 
     expect(image.base).toMatch(/^node:24\b/);
     expect(image.uid).toBeGreaterThan(0);
+    const [onPath] = image.env.PATH.split(':');
+    expect(await succeeded(run(join(image.root, onPath, 'mooring'), ['--version'], { env: { PATH } }))).toBe(
+      `${version}\n`,
+    );
     const isInstalled = (name: string) => existsSync(join(image.workingDirectory, 'node_modules', name));
     // Production packages bring type declarations of their own.
     expect(

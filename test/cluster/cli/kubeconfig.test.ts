@@ -1,6 +1,10 @@
-import { mkdirSync, mkdtempSync, symlinkSync, writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { connect as connectTo, type AddressInfo } from 'node:net';
 import { delimiter, dirname, join } from 'node:path';
-import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
+import { pipeline } from 'node:stream';
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { connect, readOwnUsername } from '../../../src/kube/connect.js';
 import { ControlPlane, succeeded } from '../../lab/kube/index.js';
 import { isWrite, startSimulatedCloud, type Gateway, type LabCloud } from '../../lab/openstack/index.js';
@@ -129,6 +133,52 @@ describe('a KUBECONFIG list', () => {
     const { api } = connect({});
     expect(await readOwnUsername(api).finally(() => api.close())).toBe('admin');
   });
+});
+
+test('a credential plugin is told what kubectl tells it, and runs again only once its token is refused', async () => {
+  const apiVersion = 'client.authentication.k8s.io/v1';
+  const exec = { apiVersion, command: './login', interactiveMode: 'IfAvailable', provideClusterInfo: true };
+  const reply = JSON.stringify({ apiVersion, kind: 'ExecCredential', status: { token: '%s' } });
+  const { directory, KUBECONFIG } = lay(
+    {
+      config: whole('a', trusted(), { exec }),
+      login: `#!/bin/sh\ncd "\${0%/*}"\necho "$KUBERNETES_EXEC_INFO" >> told\nprintf '${reply}' "$(cat token)"\n`,
+      token: 'stale',
+    },
+    ['config'],
+  );
+  const told = () =>
+    readFileSync(join(directory, 'told'), 'utf8')
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+  const { api } = connect({ kubeconfig: KUBECONFIG });
+  await expect(readOwnUsername(api)).rejects.toThrow('renew');
+  writeFileSync(join(directory, 'token'), plane.connection.token);
+  await Promise.all([readOwnUsername(api), readOwnUsername(api)]);
+  await readOwnUsername(api).finally(() => api.close());
+  expect(told()).toHaveLength(2);
+
+  await succeeded(kubectl(KUBECONFIG, 'auth', 'whoami'));
+  const [ours, , kubectls] = told();
+  expect(kubectls).toMatchObject(ours);
+  expect(ours.spec.cluster).toMatchObject(trusted());
+});
+
+test('HTTPS_PROXY leads to an API server that has no other way in', async () => {
+  const proxy = createServer().on('connect', (_request, client) => {
+    client.on('error', () => undefined).write('HTTP/1.1 200 OK\r\n\r\n');
+    pipeline(client, connectTo(plane.port, '127.0.0.1'), client, () => undefined);
+  });
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void proxy.close());
+  vi.stubEnv('HTTPS_PROXY', `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`);
+  vi.stubEnv('NO_PROXY', 'none.invalid');
+  // A name under localhost stays on this machine even if the proxy is passed over.
+  const cluster = { ...trusted(), server: 'https://kube.localhost:1', 'tls-server-name': 'kubernetes' };
+  const { KUBECONFIG } = lay({ config: whole('a', cluster, { token: plane.connection.token }) }, ['config']);
+  const { api } = connect({ kubeconfig: KUBECONFIG });
+  expect(await readOwnUsername(api).finally(() => api.close())).toBe('admin');
 });
 
 describe('sweep --cluster-gone --delete, given the ID of a live cluster', () => {

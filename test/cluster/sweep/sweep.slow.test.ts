@@ -148,6 +148,8 @@ test('a plan is refused if it is for another project or cluster, incomplete, or 
     [{ ...report, complete: false }, 'incomplete sweep'],
     [[leak.id], "not a sweep's report"],
     ['password=secret', 'not JSON'],
+    [' '.repeat(33 * 2 ** 20), 'larger than 32 MiB'],
+    [{ ...report, findings: Array(10_000_000).fill(1) }, 'see findings.0'],
   ];
   for (const [plan, why] of refusals) {
     const { code, stderr } = await operator.run(...DELETE, await operator.savePlan(plan));

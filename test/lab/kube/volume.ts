@@ -38,9 +38,9 @@ export async function mountVolume(options: MountOptions): Promise<void> {
   const { api, namespace, volume, directory, rewrite, signal } = options;
   if (volume.emptyDir) return void mkdirSync(directory, { recursive: true });
   const name = volume.secret?.secretName ?? volume.configMap?.name;
-  if (name === undefined || (volume.secret ?? volume.configMap)?.items) {
-    throw new Error(`the lab cannot mount ${JSON.stringify(volume)}`);
-  }
+  if (name === undefined) throw new Error(`the lab cannot mount ${JSON.stringify(volume)}`);
+  const { items, optional } = (volume.secret ?? volume.configMap)!;
+  const pathsOf = (key: string) => items?.filter((item) => item.key === key).map(({ path }) => path) ?? [key];
 
   const collection = `/api/v1/namespaces/${namespace}/${volume.secret ? 'secrets' : 'configmaps'}`;
   const decode = (value: string) => (volume.secret ? Buffer.from(value, 'base64').toString() : value);
@@ -48,10 +48,13 @@ export async function mountVolume(options: MountOptions): Promise<void> {
   const write = ({ data = {} }: { data?: Files }) => {
     if (signal.aborted || written === JSON.stringify(data)) return;
     written = JSON.stringify(data);
-    const entries = Object.entries(data).map(([key, value]) => [key, rewrite(decode(value))]);
+    const entries = Object.entries(data).flatMap(([key, value]) =>
+      pathsOf(key).map((path) => [path, rewrite(decode(value))]),
+    );
     projectFiles(directory, Object.fromEntries(entries));
   };
-  write(await api.get(`${collection}/${name}`));
+  const path = `${collection}/${name}`;
+  write(optional ? ((await api.find<{ data?: Files }>(path)) ?? {}) : await api.get(path));
 
   let watch: Watch<unknown> | undefined;
   signal.addEventListener('abort', () => watch?.stop());

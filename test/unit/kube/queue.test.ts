@@ -95,3 +95,17 @@ test("a mass of routine failures does not put off an urgent key's retry", async 
   await clock.advance(300);
   expect(starts.filter(({ key }) => key === 'urgent').map(({ at }) => at)).toEqual([0, 250]);
 });
+
+test('no number of urgent keys that never finish starves a routine one', async () => {
+  const { clock, queue, starts } = setUp(
+    (key, time) => time.sleep(100).then(() => (key === 'new' ? DONE : waiting(0))),
+    {
+      isUrgent: (key) => key !== 'new',
+    },
+  );
+  for (let key = 0; key < 200; key++) queue.add(String(key));
+  await clock.advance(950);
+  queue.add('new');
+  await clock.advance(50);
+  expect(starts.find(({ key }) => key === 'new')).toEqual({ key: 'new', at: 1000 });
+});

@@ -1,4 +1,4 @@
-import type { Environment } from '../../proxy.js';
+import type { Environment } from '../../../support/proxy.js';
 import { findCloudsYaml, readCloudsYaml } from './clouds-yaml.js';
 import { parseGcfg } from '../../gcfg.js';
 import {

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { SetupError } from '../../../support/errors.js';
 import { listed } from '../../../support/text.js';
-import type { Environment } from '../../proxy.js';
+import type { Environment } from '../../../support/proxy.js';
 import { AUTH_KEYS, CONNECTION_KEYS, invalid, type Setting, type Source } from './settings.js';
 import { readYamlFile, type YamlFile } from './yaml-file.js';
 

@@ -1,4 +1,4 @@
-import type { Environment } from '../../proxy.js';
+import type { Environment } from '../../../support/proxy.js';
 import { AUTH_KEYS, CONNECTION_KEYS, type Key, type Source } from './settings.js';
 
 const OLDER_NAMES: Partial<Record<Key, string>> = {

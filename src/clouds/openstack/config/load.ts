@@ -1,6 +1,8 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { SetupError } from '../../../support/errors.js';
-import { oneLine } from '../../../support/text.js';
-import type { Environment } from '../../proxy.js';
+import { listed, oneLine } from '../../../support/text.js';
+import type { Environment } from '../../../support/proxy.js';
 import type { TlsSettings } from '../../routes.js';
 import { apiRoot, isHttpUrl, type EndpointChoice } from '../catalog.js';
 import { readCloudConf } from './cloud-conf.js';
@@ -54,6 +56,7 @@ export function loadConfig(location: ConfigLocation): Config {
 
 function readSource({ configPath, cloudName, env }: ConfigLocation): Source {
   if (configPath !== undefined) {
+    if (!existsSync(configPath)) throw absent(configPath);
     const text = readTextFile(configPath);
     return isYaml(configPath, text)
       ? readCloudsYaml(configPath, cloudName, env)
@@ -70,6 +73,18 @@ function readSource({ configPath, cloudName, env }: ConfigLocation): Source {
   const source = readCloudsYaml(file, cloudName, env);
   source.settings.region_name = readEnvironment(env).settings.region_name ?? source.settings.region_name;
   return source;
+}
+
+function absent(path: string): SetupError {
+  const folder = dirname(path);
+  const keys = existsSync(join(folder, '..data'))
+    ? readdirSync(folder).filter((name) => !name.startsWith('..'))
+    : [];
+  const fix =
+    keys.length > 0
+      ? `the Secret has ${listed(keys)}, so end the chart's cloudConfig in one of those`
+      : "check the path, or in the chart, that existingSecret names a Secret in Mooring's namespace and cloudConfig its key";
+  return new SetupError(`${path}: cannot be read: it does not exist; ${fix}`);
 }
 
 /** The content decides before the name does: a Secret's key can be called anything. */

@@ -377,6 +377,8 @@ export const gceEdgeCases: GceScenario[] = [
         );
       }
       expect(await team.event('web', 'LeftAlone')).toContain('ingress-gce manages this Service');
+      await team.create('classy', { spec: { loadBalancerClass: 'networking.gke.io/l4-regional-external' } });
+      expect(await team.event('classy', 'LeftAlone')).toContain('ingress-gce manages this Service');
       await eventually(
         async () => !(await team.get('web'))!.metadata.finalizers!.includes(FINALIZER),
         PATIENCE,

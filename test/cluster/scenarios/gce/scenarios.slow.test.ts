@@ -50,9 +50,11 @@ const commands: Scenario = {
       status: { loadBalancer: { ingress: [{ ip: '192.0.2.9' }] } },
     });
     await plane.api.delete('/api/v1/namespaces/kube-system/configmaps/ingress-uid');
-    await plane.api.delete(
-      '/apis/rbac.authorization.k8s.io/v1/namespaces/kube-system/roles/mooring-ingress-uid',
-    );
+    const role = '/apis/rbac.authorization.k8s.io/v1/clusterroles/mooring';
+    const { rules } = await plane.api.get(role);
+    await plane.api.patch(role, {
+      rules: rules.filter(({ resources }) => !resources.includes('configmaps')),
+    });
     expect(await doctor()).toMatchObject([
       { name: 'rbac', result: 'failed', message: expect.stringContaining('watch configmaps/ingress-uid') },
       { name: 'ingress-uid', result: 'warning' },

@@ -233,6 +233,7 @@ describe('paging', () => {
     const { server, session } = await setUp();
     server.answer = ({ url }) => (url.searchParams.has('marker') ? second : page('ab'));
     await expect(session.list(FLOATING_IP)).rejects.toThrow(CloudError);
-    expect(server.calls.length).toBeLessThan(6);
+    // The first page, and at most five tries at the second.
+    expect(server.calls.length).toBeLessThanOrEqual(6);
   });
 });

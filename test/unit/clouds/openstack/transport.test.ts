@@ -9,7 +9,7 @@ import { describe, expect, test } from 'vitest';
 import { CloudError } from '../../../../src/clouds/cloud.js';
 import type { OpenStackOptions } from '../../../../src/clouds/openstack/connect.js';
 import { FLOATING_IP, PORT } from '../../../../src/clouds/openstack/kinds.js';
-import { proxyFromEnvironment } from '../../../../src/clouds/proxy.js';
+import { proxyFromEnvironment } from '../../../../src/support/proxy.js';
 import { createAuthority, issueServingCertificate } from '../../../../src/tls/x509.js';
 import { freePort } from '../../../lab/net.js';
 import { expectEventually } from '../../../lab/expect.js';

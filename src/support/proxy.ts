@@ -1,5 +1,5 @@
 import { BlockList, isIP } from 'node:net';
-import { SetupError } from '../support/errors.js';
+import { SetupError } from './errors.js';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 

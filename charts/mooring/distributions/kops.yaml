@@ -1,0 +1,3 @@
+# Install in kube-system. A private CA on the nodes also needs "caFile".
+existingSecret: openstack-project
+cloudConfig: /etc/kubernetes/cloud.config

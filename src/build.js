@@ -1,0 +1,25 @@
+// Bundles the program into dist/. Most of an unbundled start goes on finding and loading files that never run.
+import { rmSync } from 'node:fs';
+import { build } from 'esbuild';
+
+rmSync('dist', { recursive: true, force: true });
+await build({
+  // The chart's test hook imports the last two by their paths.
+  entryPoints: ['src/cli/main.ts', 'src/kube/connect.ts', 'src/support/names.ts'],
+  outdir: 'dist',
+  chunkNames: 'chunks/[name]-[hash]',
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  // V8 keeps each script's text in memory. Names stay, so that a stack trace can be read.
+  minifyWhitespace: true,
+  lineLimit: 200,
+  legalComments: 'linked',
+  external: ['google-auth-library'],
+  banner: {
+    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+  },
+  logLevel: 'warning',
+});
