@@ -76,7 +76,7 @@ export async function findController(api: KubeApi, signs: ControllerSigns): Prom
   const text = file && files?.[file.key];
   // Such a cloud.conf only points at a clouds.yaml, which is in another Secret unless it is in this one.
   const isWhole =
-    file && (!text || !/^\s*use-clouds\s*=\s*"?true/im.test(text) || files?.['clouds.yaml'] !== undefined);
+    file && (!text || !/^\s*use-clouds\s*=\s*"?true/im.test(text) || files['clouds.yaml'] !== undefined);
   const values = [
     `--set-string clusterName=${clusterName ?? 'NAME'}`,
     ...(isWhole ? [`--set existingSecret=${file.secret}`, `--set cloudConfig=${file.path}`] : []),
