@@ -56,6 +56,8 @@ export interface ServiceConvention extends Convention {
   /** The controller obeys a switch in the cloud's configuration that turns its load balancers off. */
   canBeDisabled?: boolean;
   isDisabled?: true;
+  /** The annotation in which the controller looks for the ID of a Service's load balancer, before it goes by name. */
+  idAnnotation?: string;
   /** The kinds that carry Mooring's tags. */
   taggedKinds: readonly string[];
 

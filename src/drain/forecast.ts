@@ -9,7 +9,7 @@ import type { GuardFinding } from '../guard/judge.js';
 import { observe, type Observation } from '../guard/observation.js';
 import { fullName, uidName, wantsLoadBalancer, type Service } from '../kube/service.js';
 import { controllerRelease, fateOf, leavingOf, type Leaving } from '../ownership/fate.js';
-import { allNames } from '../ownership/unit.js';
+import { allNames, type Unit } from '../ownership/unit.js';
 import { label, type LoadBalancerRecord } from '../record/record.js';
 import { timestamp, unique } from '../support/values.js';
 import { indexView, type View } from '../sweep/view.js';
@@ -58,8 +58,9 @@ export function forecast(cases: readonly Case[], view: View): Forecast {
       observations.flatMap(({ clusterNames }) => allNames(clusterNames)),
     );
     const opinions = opinionsOf(observations);
-    for (const { finding, reaching } of opinions) {
-      if (!isWanted(finding) || !isAtRisk(finding, isLeaving)) continue;
+    for (const opinion of opinions) {
+      const { finding, reaching } = opinion;
+      if (!(isWanted(finding) || isOfServiceThatIsLeft(opinion)) || !isAtRisk(opinion, isLeaving)) continue;
       for (const { service, convention } of reaching) {
         if (!service || spared.has(service.uid)) continue;
         if (finding.part.role === 'address' && convention.keepAnnotation !== undefined) {
@@ -68,9 +69,10 @@ export function forecast(cases: readonly Case[], view: View): Forecast {
             firstReasons.set(identity(finding.resource), finding);
         } else if (live.has(service.uid)) {
           const { resource, verdict, message } = finding;
+          const why = verdict === 'owned' ? 'used by a Service that is left' : `${verdict}: ${message}`;
           spared.set(
             service.uid,
-            `the cloud controller would delete ${label(resource)} with it, which is ${verdict}: ${message}`,
+            `the cloud controller would delete ${label(resource)} with it, which is ${why}`,
           );
         }
       }
@@ -154,49 +156,61 @@ export const serves = ({ unit }: GuardFinding, { spec }: LoadBalancerRecord): bo
   );
 
 /** The controller goes by the ID in a Service's annotation. Without one it goes by name, and may find a namesake's. */
-function reaches({ service, record }: Observation, finding: GuardFinding): boolean {
+function reaches({ service, record, convention }: Observation, finding: GuardFinding): boolean {
   if (!service || !record.spec.teardown) return false;
-  const isFoundByName = record.spec.wishes.references.length === 0;
+  const isFoundByName = !service.annotations[convention.idAnnotation ?? ''];
   return isFoundByName || serves(finding, record) || finding.part.mark?.uidName === uidName(record);
 }
 
-/** Someone has a claim on it. That it is merely unproven, or back in a pool, is no reason to stop the controller. */
-function isWanted({ verdict, evidence, claim, part }: GuardFinding): boolean {
-  if (part.role === 'listener') return false;
-  if (verdict === 'kept' || verdict === 'foreign') return true;
-  if (verdict === 'borrowed') return claim.pooled === undefined;
-  if (verdict === 'shared') return evidence.usedBy.length > 0;
-  return verdict === 'unproven' && evidence.elsewhere !== undefined;
+/**
+ * Someone has a claim on it. That it is merely unproven, or back in a pool, is no reason to stop the controller.
+ * A verdict gives only the first reason to spare, and a weak one must not hide a claim.
+ */
+function isWanted({ verdict, evidence, claim }: GuardFinding): boolean {
+  const { elsewhere, usedBy, brought, taken, addedTo } = evidence;
+  if (verdict === 'kept' || verdict === 'foreign' || elsewhere !== undefined || usedBy.length > 0)
+    return true;
+  return claim.pooled === undefined && (brought ?? taken ?? addedTo) !== undefined;
 }
 
+const isOfServiceThatIsLeft = ({ finding, concerned }: Opinion): boolean =>
+  finding.verdict === 'owned' && concerned.some(({ record }) => !record.spec.teardown);
+
 /** Whether a living controller deletes it when these Services go, unless an annotation says otherwise. */
-function isAtRisk(finding: GuardFinding, isLeaving: Leaving): boolean {
-  const { part, evidence } = finding;
+function isAtRisk({ finding, reaching }: Opinion, isLeaving: Leaving): boolean {
+  const { part, unit, evidence } = finding;
   if (controllerRelease(finding, isLeaving) === 'WithService') return true;
-  // What is named for another cluster may be this one's under a name that Mooring was not given.
-  if (part.releasedAfter) return evidence.elsewhere !== undefined && !isRenamedAway(finding, isLeaving);
+  if (part.releasedAfter) {
+    if (hasNoTenants(unit) && reaching.some(({ record }) => serves(finding, record))) return true;
+    // What is named for another cluster may be this one's under a name that Mooring was not given.
+    return evidence.elsewhere !== undefined && !isRenamedAway(finding, isLeaving);
+  }
   const isOneServices =
     part.role === 'listener' || (part.role === 'core' && part.mark?.uidName !== undefined);
   return isOneServices && part.mark !== undefined && isLeaving(part.mark);
 }
 
+/** Only another Service's tag holds the controller off a load balancer. Its name does not. */
+const hasNoTenants = ({ parts: [{ resource }], sharers }: Unit): boolean =>
+  sharers?.every(({ text }) => !resource.tags?.includes(text)) ?? false;
+
 /** It was made under this cluster's name, and now has another's name and backends. The controller leaves such a one. */
 function isRenamedAway({ unit, placement }: GuardFinding, isLeaving: Leaving): boolean {
   const [{ mark }] = unit.parts;
   const cluster = unit.asOrphan?.madeIn;
-  return placement.elsewhere !== undefined && cluster !== undefined && isLeaving({ ...mark, cluster });
+  if (placement.elsewhere === undefined || !mark || cluster === undefined) return false;
+  return !isLeaving(mark) && isLeaving({ ...mark, cluster });
 }
 
 function outcomeOf(
-  { finding, concerned, reaching }: Opinion,
+  opinion: Opinion,
   isLeaving: Leaving,
   earlier: readonly Item[],
 ): Pick<Item, 'outcome'> & Partial<Pick<Item, 'message'>> {
-  const { verdict, evidence, placement, part, unit, claim } = finding;
-  if (verdict === 'owned') {
-    const isLeft = concerned.some(({ record }) => !record.spec.teardown);
-    return isLeft ? { outcome: 'remains', message: 'its Service is left' } : { outcome: 'toRelease' };
-  }
+  const { finding, reaching } = opinion;
+  const { verdict, users, placement, part, unit, claim } = finding;
+  if (isOfServiceThatIsLeft(opinion)) return { outcome: 'remains', message: 'its Service is left' };
+  if (verdict === 'owned') return { outcome: 'toRelease' };
   const goes = (user: Item['resource']): boolean =>
     earlier.some(({ resource, outcome }) => identity(resource) === identity(user) && outcome === 'toRelease');
   const { neededBy = [] } = part;
@@ -206,7 +220,7 @@ function outcomeOf(
 
   const judged = {
     ...finding,
-    releasedByController: isAtRisk(finding, isLeaving) ? ('WithService' as const) : undefined,
+    releasedByController: isAtRisk(opinion, isLeaving) ? ('WithService' as const) : undefined,
   };
   const isReleased = reaching.some(({ service, convention }) => {
     const wish = service && part.role === 'address' ? keepWishOf(service, convention) : 'None';
@@ -218,7 +232,11 @@ function outcomeOf(
     kept: true,
     borrowed: claim.pooled === undefined || part.mark === undefined,
     foreign: placement.tie !== 'nodes',
-    shared: evidence.usedBy.length > 0,
+    // This cluster's own Services die with it, and so does its use for what they all shared.
+    shared:
+      unit.madeFor === 'cluster'
+        ? neededBy.length > 0
+        : users.some(({ peer, isDoubtful }) => !peer && !isDoubtful),
     unproven: placement.elsewhere !== undefined,
     unknown: false,
   }[verdict];

@@ -26,7 +26,8 @@ import {
 import { readUnits } from './units.js';
 
 const KEEP = 'loadbalancer.openstack.org/keep-floatingip';
-const REFERENCES = ['loadbalancer.openstack.org/load-balancer-id', 'loadbalancer.openstack.org/port-id'];
+const BALANCER_ID = 'loadbalancer.openstack.org/load-balancer-id';
+const REFERENCES = [BALANCER_ID, 'loadbalancer.openstack.org/port-id'];
 
 export const occm: ServiceConvention = {
   name: 'occm',
@@ -36,6 +37,7 @@ export const occm: ServiceConvention = {
   controllerFinalizers: ['service.kubernetes.io/load-balancer-cleanup'],
   defaultClusterName: 'kubernetes',
   keepAnnotation: KEEP,
+  idAnnotation: BALANCER_ID,
   canBeDisabled: true,
   handles: () => true,
   warnings,
