@@ -31,6 +31,8 @@ export interface CloudProvider<Flags> {
   scopeOfNode?: (providerID: string) => Scope | undefined;
   /** What the cloud refuses to delete while this resource is there, such as `subnet ID`. */
   blocks: (resource: Resource) => string | undefined;
+  /** What the controller made for this resource that blocks the network too, and is of no kind that Mooring reads. */
+  unreadBlockers?: (resource: Resource) => string[];
   doctor: CloudDoctor<Flags>;
 }
 

@@ -33,7 +33,7 @@ export type Match = { is: 'confirmed' | 'moot' } | { is: 'wrong' | 'doubtful'; w
 const CONFIRMED: Match = { is: 'confirmed' };
 
 export function projectMatch(facts: IdentityFacts): Match {
-  const { scope, earlier, observations, nodeScopes, nodes, resources } = facts;
+  const { scope, earlier, observations, nodeScopes, nodes, resources, examined } = facts;
   const wrong = (sign: string, real: Scope): Match => ({
     is: 'wrong',
     why: `${sign} ${describeScope(real)}, but the credentials are for ${describeScope(scope)}`,
@@ -59,10 +59,11 @@ export function projectMatch(facts: IdentityFacts): Match {
   });
   if (observations.some(({ record: { spec } }) => spec.addresses.length + spec.wishes.references.length > 0))
     return doubtful("nothing of any Service's here");
-  if (nodes.anyServer() === undefined) return { is: 'moot' };
-  return resources.some(({ parent }) => nodes.runOn(parent))
-    ? CONFIRMED
-    : doubtful('no server of any Node here');
+  const hasServers = resources.some(({ parent }) => nodes.runOn(parent));
+  if (hasServers || examined.some(({ isTagged }) => isTagged)) return CONFIRMED;
+  return doubtful(
+    nodes.anyServer() ? 'no server of any Node here' : 'nothing that a Service or a Node here names',
+  );
 }
 
 export function nameMatch(facts: IdentityFacts): Match {

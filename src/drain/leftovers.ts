@@ -1,12 +1,15 @@
 /** What the sweep finds of this cluster's that no Service's record covers. A drain reports it, and deletes none. Pure. */
 import { identity } from '../clouds/follow.js';
+import { NO_PROOF } from '../ownership/rules.js';
 import type { Examined } from '../sweep/examine.js';
 import type { Item } from './report.js';
 
 /** Its tags, its project or its backends show it to be another cluster's, as do those of what it belongs to. */
 export function neighboursIn(examined: readonly Examined[]): (each: Examined) => boolean {
   const isElsewhere = ({ reason, placement }: Examined): boolean =>
-    reason === 'OtherCluster' || reason === 'OtherProject' || placement.elsewhere !== undefined;
+    (reason === 'OtherCluster' && placement.tie !== 'nodes') ||
+    reason === 'OtherProject' ||
+    placement.elsewhere !== undefined;
   const companions = new Set(
     examined.filter(isElsewhere).flatMap(({ unit }) => (unit.companions ?? []).map(identity)),
   );
@@ -22,9 +25,10 @@ export function leftovers(
 ): Item[] {
   const known = new Set(covered.map(({ resource }) => identity(resource)));
   const isNeighbours = neighboursIn(examined);
-  return examined
-    .filter((each) => !known.has(identity(each.resource)) && !isNeighbours(each) && mayBeOurs(each, names))
-    .map((each) => {
+  const listeners = examined.flatMap((each) => guestListeners(each, names));
+  const wholes = examined
+    .filter((each) => !isNeighbours(each) && mayBeOurs(each, names))
+    .map((each): Item => {
       const { resource, owner, verdict, reason, message } = each;
       const services = owner === undefined || each.unit.madeFor ? [] : [owner];
       const item = { resource, services, verdict, reason, message };
@@ -42,6 +46,23 @@ export function leftovers(
         message: `it leaked earlier, and "mooring sweep" can delete it: ${message}`,
       };
     });
+  return [...wholes, ...listeners].filter(({ resource }) => !known.has(identity(resource)));
+}
+
+/** The sweep lists a load balancer for its listeners too. A person's stays, but the cluster's listeners on it remain. */
+function guestListeners({ part, unit, placement, verdict }: Examined, names: readonly string[]): Item[] {
+  if (part !== unit.parts[0] || !part.brought || verdict === 'kept' || placement.tie !== 'nodes') return [];
+  return unit.parts
+    .filter(({ role, mark }) => role === 'listener' && names.includes(mark?.cluster ?? ''))
+    .map(({ resource, mark }) => ({
+      resource,
+      services: mark?.service ? [mark.service] : [],
+      outcome: 'remains',
+      verdict: 'unproven',
+      reason: NO_PROOF.reason,
+      message:
+        "it has this cluster's name, on a load balancer that stays, and no Service here has a record of it",
+    }));
 }
 
 const isSharedByCluster = ({ unit }: Examined): boolean =>

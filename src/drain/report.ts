@@ -63,12 +63,14 @@ export interface Report {
 export const isGoing = ({ outcome }: Pick<Item, 'outcome'>): boolean =>
   outcome === 'toRelease' || outcome === 'leftToController';
 
-/** A Service that only a finalizer holds can have no load balancer again, so it does not count. */
+/** A `terminating` Service can have no load balancer again, and its resources speak for themselves. */
 export function resultOf({
   problems,
   services,
   resources,
-}: Pick<Report, 'problems' | 'services' | 'resources'>): Report['result'] {
+}: Pick<Report, 'problems' | 'services'> & {
+  resources: readonly Pick<Item, 'outcome'>[];
+}): Report['result'] {
   if (problems.length > 0) return 'unknown';
   const isAnyLeft =
     services.some(({ outcome }) => outcome === 'toDelete' || outcome === 'left') ||

@@ -29,7 +29,7 @@ export interface SurveyOptions extends CloudAccess {
   api: KubeApi;
   store: RecordStore;
   settings: Settings;
-  provider: Pick<CloudProvider<never>, 'scopeOfNode' | 'blocks'>;
+  provider: Pick<CloudProvider<never>, 'scopeOfNode' | 'blocks' | 'unreadBlockers'>;
   installedName: string | undefined;
   /** The person vouches for whatever nothing confirms. */
   trustsSettings: boolean;

@@ -39,7 +39,7 @@ export async function resultReport(
 ): Promise<Report> {
   const { cloud, trustsSettings, onProgress } = options;
   const problems = [...last.problems];
-  const warnings = [...(whyNotFrozen ? [`there is no freeze: ${whyNotFrozen}`] : []), ...unfinished(last)];
+  const warnings = whyNotFrozen ? [`there is no freeze: ${whyNotFrozen}`] : [];
   let { items } = planned;
   if (problems.length === 0) {
     onProgress('Confirming each resource by its ID');
@@ -54,6 +54,9 @@ export async function resultReport(
   if (!trustsSettings)
     problems.push(...last.unaccounted.map((why) => `${why}; if it is gone, pass --trust-settings`));
   const services = finalServices(planned, last);
+  // Until a teardown is at rest, the controller may still make something, or a kept address may lack its tag.
+  const looksClean = resultOf({ problems, services, resources: items }) === 'clean';
+  (looksClean ? problems : warnings).push(...unfinished(last));
   return report(
     last,
     { stage: 'result', frozen: !whyNotFrozen, services, items, problems, warnings },
@@ -79,6 +82,9 @@ function report(
 ): Report {
   const { about, settings, provider, clock, conventions } = options;
   const resources = items.map((item) => describeItem(item, provider));
+  const unread = unique(items.flatMap(({ resource }) => provider.unreadBlockers?.(resource) ?? [])).map(
+    (name) => `${name} blocks the network unless the cloud controller deletes it; Mooring does not check`,
+  );
   return {
     formatVersion: 1,
     generatedAt: timestamp(clock.now()),
@@ -88,7 +94,7 @@ function report(
     mode: settings.mode,
     result: resultOf({ problems, resources, services: findings.services }),
     problems: problems.map((problem) => oneLine(problem, 500)),
-    warnings: warnings.map((warning) => oneLine(warning, 500)),
+    warnings: [...warnings, ...unread].map((warning) => oneLine(warning, 500)),
     ...findings,
     resources,
     kinds: unique(conventions.flatMap(({ kinds }) => kinds)),
@@ -108,8 +114,13 @@ const aboutService = (
   message: message ? oneLine(message) : null,
 });
 
-const stillHeld = (service: Service): ServiceReport =>
-  aboutService(service, 'terminating', `its finalizers are ${listed(service.finalizers)}`);
+/** With no record, nothing confirms its clean-up but its own controller, by letting it go. */
+function stillHeld(service: Service, { observations }: Survey): ServiceReport {
+  const held = `its finalizers are ${listed(service.finalizers)}`;
+  return observations.some(({ record }) => record.uid === service.uid)
+    ? aboutService(service, 'terminating', held)
+    : aboutService(service, 'left', `Mooring cannot confirm its clean-up, and ${held}`);
+}
 
 const withBalancer = ({ services }: Pick<Survey, 'services'>): Service[] =>
   services.filter((service) => service.isLoadBalancer || service.terminating);
@@ -118,7 +129,7 @@ const plannedServices = (survey: Survey): ServiceReport[] =>
   withBalancer(survey).map((service) => {
     const why = survey.spared.get(service.uid);
     if (why !== undefined) return aboutService(service, 'left', why);
-    if (service.terminating) return stillHeld(service);
+    if (service.terminating) return stillHeld(service, survey);
     const keeps = survey.toAnnotate.has(service.uid);
     return aboutService(
       service,
@@ -131,7 +142,7 @@ function finalServices(plan: Run['planned'], last: Survey): ServiceReport[] {
   const planned = new Map(withBalancer(plan).map((service) => [service.uid, service]));
   const present = withBalancer(last).map((service) => {
     const { addresses } = planned.get(service.uid) ?? service;
-    if (!wantsLoadBalancer(service)) return stillHeld({ ...service, addresses });
+    if (!wantsLoadBalancer(service)) return stillHeld({ ...service, addresses }, last);
     return aboutService(
       service,
       'left',

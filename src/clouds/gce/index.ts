@@ -35,5 +35,10 @@ export const googleCloud: CloudProvider<GceFlags> = {
     // What counts against no quota of external addresses has its address on a subnet.
     return [FORWARDING_RULE, ADDRESS].includes(kind) && countsAs.length === 0 ? 'its subnet' : undefined;
   },
+  unreadBlockers: ({ members = [] }) =>
+    members.flatMap((link) => {
+      const [, zone, name] = /\/zones\/([\w-]+)\/instanceGroups\/(k8s-ig[\w-]*)$/.exec(link) ?? [];
+      return zone && name ? `instance group ${zone}/${name}` : [];
+    }),
   doctor: gceDoctor,
 };

@@ -239,7 +239,8 @@ export const drains: Scenario[] = [
         ...['--conventions=gce', `--gce-project=${PROJECT}`, `--gce-region=${REGION}`],
         ...[`--gce-endpoint=${gce.simulator.endpoint}`, `--gce-token-file=${token}`],
       ]);
-      await drainer.expect(0);
+      const { report } = await drainer.expect(0);
+      expect(report.warnings).toContainEqual(expect.stringMatching(/^instance group .* blocks the network/));
       const order = gce.simulator.deletions.map(({ row }) => row.kind.replace('compute#', ''));
       expect(order.indexOf('httpHealthCheck')).toBeGreaterThan(order.lastIndexOf('targetPool'));
     },
