@@ -193,6 +193,10 @@ export const drains: Scenario[] = [
       expect(report.services).toMatchObject([
         { outcome: 'left', message: expect.stringContaining('would delete') },
       ]);
+      // The controller now spares the load balancer, but would still delete the listener that has the Service's name.
+      const api = await green.serve('api', { annotations: { [ANNOTATIONS.id]: old.balancer.id }, port: 81 });
+      await green.judge.want(...api.all);
+      await (await Drainer.of(blue)).expect(2);
       expect((await blue.team.get('web'))?.metadata.annotations).toEqual(old.service.metadata.annotations);
     },
   },
