@@ -6,6 +6,7 @@ import { timestamp } from '../support/values.js';
 import type { Logger } from '../telemetry/log.js';
 import type { HistoryWriter } from './history-writer.js';
 import type { HistoryEntry } from './history.js';
+import { label } from './record.js';
 
 export interface AuditOptions {
   by: 'guard' | 'sweep' | 'drain';
@@ -28,6 +29,8 @@ type Identified = Pick<Resource, 'kind' | 'id'>;
 
 interface Request {
   doomed: Doomed;
+  /** Set if only this part of it was deleted. */
+  part?: Identified;
   at: number;
   /** Otherwise no clear answer came, and the cloud may or may not have acted. */
   isAccepted: boolean;
@@ -92,6 +95,7 @@ export class Audit {
     const { resource: whole, reason, message, evidence, proof, owner, serviceUID } = doomed;
     const request = {
       doomed: { resource: whole, reason, message, evidence, proof, owner, serviceUID },
+      part: resource === whole ? undefined : resource,
       at: this.options.clock.now(),
       isAccepted,
     };
@@ -114,9 +118,24 @@ export class Audit {
     );
   }
 
-  private entryFor({ doomed, at, isAccepted }: Request): HistoryEntry {
+  private entryFor({ doomed, part, at, isAccepted }: Request): HistoryEntry {
     const { by, user } = this.options;
     const { resource, owner, serviceUID, reason, message } = doomed;
+    if (part) {
+      return {
+        ...{
+          at: timestamp(at),
+          outcome: 'deleted',
+          by,
+          user,
+          kind: part.kind,
+          id: part.id,
+          owner,
+          serviceUID,
+        },
+        ...{ verdict: 'owned', reason, message: `it went as a part of ${label(resource)}` },
+      };
+    }
     const { kind, id, name, address, description, tags } = resource;
     return {
       ...{ at: timestamp(at), outcome: 'deleted', by, user, kind, id, name, address, owner, serviceUID },
