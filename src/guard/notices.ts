@@ -42,7 +42,8 @@ export function notices(observation: Observation, attempt: Attempt, progress: Pr
   const news: Notice = {
     type: isTrouble ? 'Warning' : 'Normal',
     reason,
-    message: withAdvice(progress, service),
+    // On a Service that nobody has deleted, a bare "Deletion waits" is alarming.
+    message: (progress.phase === 'Active' ? 'No delete is under way. ' : '') + withAdvice(progress, service),
   };
   return [...rulings, news, ...warnings, ...done];
 }
@@ -66,15 +67,23 @@ export function isNews({ record: { status }, service, now }: Observation, progre
 const isStillBeingMade = ({ reason }: Entry, { record: { spec } }: Observation): boolean =>
   reason === 'AmbiguousClusterName' && !spec.teardown && spec.addresses.length === 0;
 
+const ADVICE: Partial<Record<Entry['verdict'], string>> = {
+  foreign: " If only this Service should be using it, tell the cluster's administrator.",
+  unproven: " It may be left behind in the cloud, so tell the cluster's administrator.",
+};
+
 function rulingNotice(entry: Entry): Notice[] {
   if (entry.verdict === 'owned' || entry.verdict === 'unknown') return [];
   const isWorrying = entry.verdict === 'foreign' || entry.verdict === 'unproven' || entry.reason === 'Taken';
-  const proviso = entry.releasedByController ? ' That does not bind the cloud controller.' : '';
+  const advice = ADVICE[entry.verdict] ?? '';
+  const proviso = entry.releasedByController
+    ? ' The cloud controller can still delete it with the Service.'
+    : '';
   return [
     {
       type: isWorrying ? 'Warning' : 'Normal',
       reason: `Resource${entry.verdict.replace(/^./, (initial) => initial.toUpperCase())}`,
-      message: `Mooring will not delete ${label(entry)}, which is ${entry.verdict}: ${entry.message}.${proviso}`,
+      message: `Mooring will not delete ${label(entry)}: ${entry.message}.${proviso}${advice}`,
     },
   ];
 }
@@ -88,6 +97,6 @@ const deleteNotice = ({ resource, message }: GuardFinding): Notice => ({
 function handOverNotice(step: Step): Notice[] {
   if (step.type !== 'handOver') return [];
   const { namespace, name } = step.heir.spec.service;
-  const message = `Handed ${listed(step.resources.map(label))} over to Service ${namespace}/${name}.`;
+  const message = `Handed ${listed(step.resources.map(label))} over to Service ${namespace}/${name}, which uses them too. They stay until that Service goes.`;
   return [{ type: 'Normal', reason: 'HandedOver', message }];
 }

@@ -3,6 +3,7 @@ import { unique } from '../support/values.js';
 import { listed, oneLine } from '../support/text.js';
 import { formatDuration } from '../support/duration.js';
 import { KEEP_TAG } from '../ownership/tags.js';
+import type { Verdict } from '../ownership/verdict.js';
 import { inheritanceAdvice, inheritanceCause } from '../record/inheritance.js';
 import { label, unmatchedAddresses, type Inheritance, type Status } from '../record/record.js';
 import { graceEndsAt, owned, type Step } from './steps.js';
@@ -143,7 +144,12 @@ function whileHolding(observation: Observation, { setback, isTooSlow }: Attempt)
     return holding(names ? 'WouldDelete' : 'WouldKeep', names || keeping, advice, true);
   }
   if (names && settings.mode === 'hold') {
-    return holding('WaitingForOperator', names, 'Mooring is in hold mode: a person has to delete them', true);
+    return holding(
+      'WaitingForOperator',
+      names,
+      "Mooring is in hold mode, so ask the cluster's administrator to delete them in the cloud",
+      true,
+    );
   }
   const failing = remaining.find((resource) => hasFailedDelete(resource, observation));
   if (failing) {
@@ -172,7 +178,7 @@ export function awaitingTags(observation: Observation, { setback }: Attempt): Pr
   const cause = isAudit
     ? 'Mooring is in audit mode, and writes no tags'
     : `Mooring keeps trying, after: ${setback?.why ?? ''}`;
-  const message = `The record stays until the tags of ${names} are up to date. ${cause}.`;
+  const message = `Mooring keeps track of this Service until the tags of ${names} are up to date. ${cause}.`;
   const reason = isAudit ? 'WouldUntag' : 'CloudRefused';
   return { phase: 'Settling', reason, message, waitingFor: `the tags of ${names}`, isTrouble: true };
 }
@@ -182,6 +188,16 @@ export function isSettled({ record, settings, now }: Observation): boolean {
   const { phase, since } = record.status;
   return phase === 'Unverified' || (phase === 'Settling' && now >= Date.parse(since) + settings.settle);
 }
+
+const LEFT_BECAUSE: Record<Verdict, string> = {
+  owned: 'still to be deleted',
+  kept: 'kept on request',
+  foreign: "another cluster's or project's",
+  shared: 'shared with others',
+  borrowed: 'supplied or changed by a person',
+  unproven: "not proven to be this Service's",
+  unknown: 'not checked',
+};
 
 function whenClear(observation: Observation, attempt: Attempt): Progress {
   const { record, learned, findings } = observation;
@@ -194,18 +210,20 @@ function whenClear(observation: Observation, attempt: Attempt): Progress {
     const waitingFor = listed(doubts);
     const message =
       `Mooring cannot account for ${waitingFor}, and has left it alone. ` +
-      `Check the cloud, then run "mooring settle ${record.uid}".`;
+      `For the cluster's administrator: check the cloud, then run "mooring settle ${record.uid}".`;
     return { phase: 'Unverified', reason: 'Unverified', message, waitingFor, isTrouble: true };
   }
 
   const claimed = listed(stillClaimed(observation));
   if (claimed) {
-    const message = `Another Service points at ${claimed}. The record keeps watch until that Service takes it or goes.`;
+    const message = `Another Service points at ${claimed}. Mooring leaves it while it does, and can delete it if that Service goes without using it.`;
     return { phase: 'Settling', reason: 'AwaitingHandover', message, waitingFor: claimed };
   }
   const awaiting = awaitingTags(observation, attempt);
   if (awaiting) return awaiting;
-  const left = listed(findings.map(({ resource, verdict }) => `${label(resource)} (${verdict})`));
+  const left = listed(
+    findings.map(({ resource, verdict }) => `${label(resource)} (${LEFT_BECAUSE[verdict]})`),
+  );
   const message = `Nothing that this Service owned remains in the cloud.${left && ` Left in place: ${left}.`}`;
   return { phase: 'Settling', reason: 'ResourcesGone', message };
 }

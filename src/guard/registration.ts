@@ -135,7 +135,7 @@ function whileLeaving(base: LoadBalancerRecord, convention: ServiceConvention, f
   if (service && settings.mode === 'audit') return { record, effects: [...reminder, ...letGo(service)] };
   if (!service || !isHeld(service)) return { record, effects: reminder };
   if (!wayOut) return { record, effects: [...reminder, ...dropEarlySkipWait(service)], wakeAt: holdEndsAt };
-  const message = `${wayOut.message} Record ${record.uid} goes on with the clean-up.`;
+  const message = `${wayOut.message} Mooring goes on with the clean-up; to follow it: mooring explain ${record.uid}`;
   const notice = aboutRecord(record, { type: 'Warning', reason: wayOut.reason, message });
   return { record, effects: [...reminder, ...letGo(service), notice] };
 }
@@ -273,7 +273,7 @@ function underInertRecord(service: Service, record: InertRecord, facts: Registra
 
   const reason = 'RecordInert';
   const message =
-    `Deletion waits, because record ${record.uid} is inert: ${record.inert}. ` +
+    `Deletion waits, because Mooring cannot use its record of this Service (${record.uid}): ${record.inert}. Tell the cluster's administrator. ` +
     `To let a deleted Service go: ${skipWaitCommand(service)}`;
   const effects = conditionEffects(service, { isDone: false, reason, message }, now);
   return { effects: effects.length > 0 ? [...effects, warn({ reason, message })] : [], wakeAt };
