@@ -28,8 +28,12 @@ export interface Answer {
 export type CloudSide = Survey | { problem: string } | undefined;
 
 /** A Service that exists and has it is the whole answer, and costs no login. */
-export const isSettledBy = ({ holders: [first] }: Trace): boolean =>
-  first !== undefined && first.hasIt && !first.isGone;
+export function isSettledBy({ holders: [first], entry, history }: Trace): boolean {
+  if (!first?.hasIt || first.isGone) return false;
+  // A Service's status goes on showing an address that was deleted under it.
+  const last = history.at(-1);
+  return entry !== undefined || last?.outcome !== 'deleted' || last.serviceUID !== first.uid;
+}
 
 /** Undefined if nothing knows of it. `holder` is the Service whose explanation goes with the answer. */
 export function answerFor(

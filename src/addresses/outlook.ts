@@ -26,7 +26,7 @@ export interface Outlook {
 export interface OutlookInput {
   examined: Examined;
   /** The guard's verdict if it has one, and otherwise the sweep's. */
-  ruling: Ruling;
+  ruling: Ruling & Pick<Judged, 'proof'>;
   isRecorded: boolean;
   state: State;
   services: readonly Service[];
@@ -63,6 +63,7 @@ function whenDeleted(leaving: readonly Service[], input: OutlookInput): Outlook 
   const judged: Judged = {
     ...onceUnused(input, releasedByController === 'WithService'),
     releasedByController,
+    proof: input.isRecorded ? input.ruling.proof : undefined,
   };
   const { outcome, why, isOverruled } = fateOf(judged, wishOf(leaving, conventions), input.mode);
   const names = listed(leaving.map(fullName), 3);
@@ -91,15 +92,17 @@ function onceUnused({ ruling, isRecorded, examined }: OutlookInput, isLastUse: b
 /** The controller asks only the last Service to go, so a wish that some of them lack cannot be relied on. */
 function wishOf(services: readonly Service[], conventions: readonly ServiceConvention[]): KeepWish {
   const [wish = 'None', ...others] = unique(
-    services.map((service) => {
-      const convention = conventions.find((each) => each.handles(service));
-      return convention ? keepWishOf(service, convention) : 'None';
-    }),
+    services
+      .filter(({ isLoadBalancer }) => isLoadBalancer)
+      .map((service) => {
+        const convention = conventions.find((each) => each.handles(service));
+        return convention ? keepWishOf(service, convention) : 'None';
+      }),
   );
   return others.length > 0 ? 'Misspelt' : wish;
 }
 
-function withoutService({ examined, ruling, state, mode }: OutlookInput): Outlook {
+function withoutService({ examined, ruling, state, mode, services }: OutlookInput): Outlook {
   const { part, owner, needsPlan, evidence } = examined;
   if (state === 'leaked') {
     const doubt = needsPlan ? `; but check first, since ${needsPlan}` : '';
@@ -112,7 +115,10 @@ function withoutService({ examined, ruling, state, mode }: OutlookInput): Outloo
       : stays(why);
   }
   if (state === 'unchecked') return unknown(ruling.message);
-  if (part.releasedAfter && (evidence.elsewhere || ruling.verdict === 'foreign' || state === 'unproven')) {
+  const isUsedUnseen = ruling.verdict === 'shared' && services.length === 0;
+  const mayServeOthers =
+    evidence.elsewhere ?? (ruling.verdict === 'foreign' || state === 'unproven' || isUsedUnseen);
+  if (part.releasedAfter && mayServeOthers) {
     const service = owner ?? 'its Service';
     return unknown(`${ruling.message}; if ${service} lives in another cluster, it goes with that Service`);
   }

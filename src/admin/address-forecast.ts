@@ -1,7 +1,13 @@
 /** What deleting a Service does to its addresses and its DNS names, whoever does the deleting. */
 import { dnsHostnames, isHeld, type Service } from '../kube/service.js';
 import type { KeepWish } from '../ownership/fate.js';
-import { dnsSentence, fateSentence, keepCommand, type AddressFate } from '../record/fates.js';
+import {
+  dnsSentence,
+  fateSentence,
+  keepCommand,
+  TAKEOVER_CAUTION,
+  type AddressFate,
+} from '../record/fates.js';
 import { listed } from '../support/text.js';
 import { unique } from '../support/values.js';
 
@@ -11,9 +17,16 @@ export interface AddressForecastInput {
   fates: readonly AddressFate[];
   wish: KeepWish;
   keepAnnotation: string | undefined;
+  isTakenOver: boolean;
 }
 
-export function addressForecast({ service, fates, wish, keepAnnotation }: AddressForecastInput): string[] {
+export function addressForecast({
+  service,
+  fates,
+  wish,
+  keepAnnotation,
+  isTakenOver,
+}: AddressForecastInput): string[] {
   const unrecorded = service.addresses.filter((address) => !fates.some((fate) => fate.address === address));
   const doubtful = wish === 'Honoured' ? [] : unrecorded;
   const atRisk = [
@@ -28,6 +41,7 @@ export function addressForecast({ service, fates, wish, keepAnnotation }: Addres
     ...(unrecorded.length > 0 ? withoutRecord(service, listed(unrecorded), wish) : []),
     ...(service.terminating ? [] : [dnsSentence(dnsHostnames(service), atRisk) ?? []].flat()),
     ...unique(commands).map((command) => `To keep it: ${command}`),
+    ...(isTakenOver && commands.length > 0 ? [TAKEOVER_CAUTION] : []),
   ];
 }
 

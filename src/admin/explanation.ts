@@ -1,5 +1,5 @@
 import { keepWishOf, type ServiceConvention } from '../conventions/convention.js';
-import { addressFates, type AddressFate } from '../record/fates.js';
+import { currentFates, isTakenOver, type AddressFate } from '../record/fates.js';
 import type { HistoryEntry } from '../record/history.js';
 import { isAddressKind, isInert, unmatchedAddresses, type Entry } from '../record/record.js';
 import type { KubeApi } from '../kube/api.js';
@@ -77,7 +77,7 @@ export async function explain(api: KubeApi, named: Named, options: ExplainOption
   const binding = summary?.phase === 'Inert' ? undefined : record;
   const convention = options.conventions.find(({ name }) => name === (binding?.spec.convention ?? name));
   const wish = service && convention ? keepWishOf(service, convention) : 'None';
-  const fates = service && binding ? addressFates(binding, wish, options.mode) : [];
+  const fates = service && binding ? currentFates(binding, service, wish, options.mode) : [];
   const isRemembered = !stored && history.length > 0;
   return {
     ...(summary ?? withoutRecord(place, service)),
@@ -89,7 +89,13 @@ export async function explain(api: KubeApi, named: Named, options: ExplainOption
     hostnames: unique([...(record?.spec.hostnames ?? []), ...(service ? dnsHostnames(service) : [])]),
     onDeletion: service
       ? [
-          ...addressForecast({ service, fates, wish, keepAnnotation: binding && convention?.keepAnnotation }),
+          ...addressForecast({
+            service,
+            fates,
+            wish,
+            keepAnnotation: binding && convention?.keepAnnotation,
+            isTakenOver: binding !== undefined && isTakenOver(binding.status),
+          }),
           ...forecast({ service, record: binding, mode: options.mode }),
         ]
       : [],

@@ -5,7 +5,8 @@ import { isConflict, type KubeApi } from '../kube/api.js';
 import { cannot } from '../kube/connect.js';
 import { changeMetadata } from '../kube/service-api.js';
 import { fullName, type Service } from '../kube/service.js';
-import { isAddressKind, isInert } from '../record/record.js';
+import { isTakenOver } from '../record/fates.js';
+import { isAddressKind, isInert, type Entry } from '../record/record.js';
 import { unique } from '../support/values.js';
 import { listRecords } from './records.js';
 import { findService } from './services.js';
@@ -16,6 +17,8 @@ export interface AddressUser {
   addresses: string[];
   pinned: string[];
   convention: ServiceConvention;
+  /** Set if another cluster seems to use its load balancer. `atRisk` if the controller here would still release an address. */
+  takenOver?: 'atRisk' | 'safe';
 }
 
 /** Only a record knows a detached address, or one behind a status that shows a hostname. */
@@ -25,19 +28,31 @@ export async function addressUsers(
   conventions: readonly ServiceConvention[],
 ): Promise<AddressUser[]> {
   const records = await listRecords(api);
-  const entries = new Map(
-    (Array.isArray(records) ? records : []).map((each) => [each.uid, isInert(each) ? [] : each.status.resources]),
+  const statuses = new Map(
+    (Array.isArray(records) ? records : []).map((each) => [
+      each.uid,
+      isInert(each) ? undefined : each.status,
+    ]),
   );
-  return services.flatMap((service) => {
+  return services.flatMap((service): AddressUser | [] => {
     const convention = conventions.find((each) => each.handles(service));
     if (!convention || !service.isLoadBalancer) return [];
-    const recorded = (entries.get(service.uid) ?? [])
-      .filter(({ kind, gone, proof, releasedByController }) => isAddressKind(kind) && !gone && (proof ?? releasedByController))
+    const status = statuses.get(service.uid);
+    const recorded = (status?.resources ?? [])
+      .filter(
+        ({ kind, gone, proof, releasedByController }) =>
+          isAddressKind(kind) && !gone && (proof ?? releasedByController),
+      )
       .flatMap(({ address }) => address ?? []);
     const addresses = unique([...service.addresses, ...recorded]);
-    return { service, addresses, pinned: convention.wishes(service).pinnedAddresses, convention };
+    const user = { service, addresses, pinned: convention.wishes(service).pinnedAddresses, convention };
+    if (!status || !isTakenOver(status)) return user;
+    return { ...user, takenOver: status.resources.some(isExposed) ? 'atRisk' : 'safe' };
   });
 }
+
+const isExposed = ({ kind, gone, releasedByController = 'Never' }: Entry): boolean =>
+  isAddressKind(kind) && !gone && releasedByController !== 'Never';
 
 /** The controller comes back to a detached address only if it is pinned. An annotation would keep its successor. */
 export const isUserOf = ({ addresses, pinned }: AddressUser, { address = '', parent }: Resource): boolean =>
@@ -50,7 +65,11 @@ const isPastAnnotating = ({ terminating, finalizers }: Service, convention: Serv
 const MOST_CONFLICTS = 5;
 
 /** A later Service of the same name is left alone. */
-export async function setAnnotated(api: KubeApi, user: AddressUser, wanted: boolean): Promise<'changed' | 'unchanged' | 'too late'> {
+export async function setAnnotated(
+  api: KubeApi,
+  user: AddressUser,
+  wanted: boolean,
+): Promise<'changed' | 'unchanged' | 'too late'> {
   const { convention } = user;
   const key = convention.keepAnnotation;
   let service: Service | undefined = user.service;
@@ -62,7 +81,8 @@ export async function setAnnotated(api: KubeApi, user: AddressUser, wanted: bool
       await changeMetadata(api, service, { finalizers: service.finalizers, annotations });
       return 'changed';
     } catch (error) {
-      if (!isConflict(error) || conflicts >= MOST_CONFLICTS) throw cannot(`annotate Service ${fullName(service)}`, error);
+      if (!isConflict(error) || conflicts >= MOST_CONFLICTS)
+        throw cannot(`annotate Service ${fullName(service)}`, error);
       service = await findService(api, service);
     }
   }

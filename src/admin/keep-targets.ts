@@ -40,7 +40,9 @@ export async function findKeepTargets(
     else if (request.addresses.includes(address)) throw new SetupError(found.missing);
     else untaggable.push(found.missing);
   }
-  const others = known.filter((user) => !named.includes(user) && addresses.some(({ resource }) => isUserOf(user, resource)));
+  const others = known.filter(
+    (user) => !named.includes(user) && addresses.some(({ resource }) => isUserOf(user, resource)),
+  );
   return { addresses, named, users: [...named, ...others], untaggable };
 }
 
@@ -59,14 +61,18 @@ async function readServices(
   const byUid = new Map([...listed, ...asked].map((service) => [service.uid, service]));
   const known = byUid.size > 0 ? await addressUsers(api, [...byUid.values()], conventions) : [];
   const unserved = asked.find(({ uid }) => !known.some(({ service }) => service.uid === uid));
-  if (unserved) throw new SetupError(`Service ${fullName(unserved)} has a controller that Mooring does not cover`);
+  if (unserved)
+    throw new SetupError(`Service ${fullName(unserved)} has a controller that Mooring does not cover`);
   const named = known.filter(({ service }) => asked.some(({ uid }) => uid === service.uid));
   return { named, known };
 }
 
 async function requireLoadBalancer(api: KubeApi, named: Named): Promise<Service> {
   const service = await findService(api, named);
-  if (!service) throw new SetupError(`there is no Service ${fullName(named)}; check the name and -n, or give the address`);
+  if (!service)
+    throw new SetupError(
+      `there is no Service ${fullName(named)}; check the name and -n, or give the address`,
+    );
   if (!service.isLoadBalancer) throw new SetupError(`Service ${fullName(named)} is not of type LoadBalancer`);
   return service;
 }

@@ -30,7 +30,9 @@ export async function findAddress(access: CloudAccess, address: string): Promise
   }
   const [only] = found.values();
   if (!only) {
-    const advice = serviceConventions(access).flatMap((convention) => convention.howToReserve?.(address) ?? []);
+    const advice = serviceConventions(access).flatMap(
+      (convention) => convention.howToReserve?.(address) ?? [],
+    );
     const absent = `there is no ${[...searched].join(' and no ')}`;
     return { missing: [`${absent}; check the address and the login`, ...advice].join('. ') };
   }

@@ -44,8 +44,10 @@ export const explainCommand = (): Command =>
 async function run(subject: Subject, flags: Flags, command: Command): Promise<void> {
   const { explanation, asked } = await withCluster(flags, (connection) => look(subject, connection, command));
   const leaks = explanation?.controllerFailure?.isQuota ? await leaksIn(command) : undefined;
-  if (flags.output === 'json')
-    { printJson({ ...(explanation ?? { namespace: null, name: null }), asked, leaks }); return; }
+  if (flags.output === 'json') {
+    printJson({ ...(explanation ?? { namespace: null, name: null }), asked, leaks });
+    return;
+  }
   if (asked) printAnswer(asked, clock.now());
   if (asked && explanation) print();
   if (explanation) printExplanation(explanation, leaks, clock.now());

@@ -31,8 +31,9 @@ export function planKeepAnnotation(observation: Observation): KeepAnnotationPlan
     .map(({ resource }) => resource)
     .filter(({ id }) => learned.resources.some((entry) => entry.id === id && entry.releasedByController));
   if (exposed.length === 0) return { tries: undefined, effects: [] };
-  // An annotation makes the controller sync, and so take back a load balancer that now serves another cluster.
-  if (findings.some(({ placement }) => placement.elsewhere)) return { tries, effects: [] };
+  // An annotation makes the controller sync, and so take back a load balancer that may now serve another cluster.
+  if (findings.some(({ evidence }) => evidence.elsewhere ?? evidence.unchecked))
+    return { tries, effects: [] };
   if (settings.mode !== 'enforce' || !isHeld(service) || keepWishOf(service, convention) === 'Honoured')
     return { tries, effects: [] };
   if (isFight(tries)) return { tries, effects: [], hasGivenUp: true };

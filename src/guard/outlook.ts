@@ -1,7 +1,15 @@
 /** What a live Service's owner should know about its addresses, said while there is still time to act. */
 import { keepWishOf } from '../conventions/convention.js';
 import type { Notice } from '../kube/events.js';
-import { dnsSentence, addressFates, fateSentence, keepCommand, type AddressFate } from '../record/fates.js';
+import {
+  dnsSentence,
+  addressFates,
+  fateSentence,
+  isTakenOver,
+  keepCommand,
+  TAKEOVER_CAUTION,
+  type AddressFate,
+} from '../record/fates.js';
 import { MOST_TRIES, planKeepAnnotation } from './keep-annotation.js';
 import type { Observation } from './observation.js';
 
@@ -45,6 +53,7 @@ function overruled(fate: AddressFate, observation: Observation): Notice | undefi
     hasGivenUp &&
       `Mooring added the annotation that prevents this ${MOST_TRIES} times and it did not last, so put it in your manifest.`,
     remedy && `To keep it, run "${remedy}".`,
+    remedy && isTakenOver(observation.learned) && TAKEOVER_CAUTION,
   ];
   return { type: 'Warning', reason: 'AddressWillBeReleased', message: message.filter(Boolean).join(' ') };
 }

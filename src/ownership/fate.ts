@@ -30,7 +30,12 @@ export function leavingOf(
 
 /** When the controller deletes a part if no annotation asks it to keep the address. Undefined if it does not. */
 export function controllerRelease(
-  { part: { releasedAfter }, unit, users }: Pick<Assessment, 'part' | 'unit' | 'users'>,
+  {
+    part: { releasedAfter },
+    unit,
+    users,
+    placement,
+  }: Pick<Assessment, 'part' | 'unit' | 'users' | 'placement'>,
   isLeaving: Leaving,
 ): Exclude<ControllerRelease, 'Never'> | undefined {
   if (!releasedAfter) return undefined;
@@ -39,14 +44,19 @@ export function controllerRelease(
     const isNeeded = users.some(({ peer }) => peer && !isLeaving({ service: fullName(peer) }));
     return isNeeded ? 'WithLastUser' : 'WithService';
   }
-  if (releasedAfter.every(isLeaving)) return 'WithService';
-  return releasedAfter.some(isLeaving) ? 'WithLastUser' : undefined;
+  // The controller goes by its own cluster name, which need not be one that Mooring was given.
+  const isNameInDoubt = !releasedAfter.some(isLeaving) && !placement.elsewhere;
+  const goes: Leaving = (mark) => isLeaving(isNameInDoubt ? { ...mark, cluster: undefined } : mark);
+  if (releasedAfter.every(goes)) return 'WithService';
+  return releasedAfter.some(goes) ? 'WithLastUser' : undefined;
 }
 
 /** What a finding or a record's entry says of one resource. */
 export interface Judged {
   verdict: Verdict;
   message: string;
+  /** Set if a record has proof of it, and so goes on watching it while it is shared. */
+  proof?: string;
   /** If absent, the controller releases what is owned and nothing else. */
   releasedByController?: ControllerRelease;
 }
@@ -55,7 +65,7 @@ export interface Judged {
 export type KeepWish = 'None' | 'Misspelt' | 'Honoured';
 
 export interface Fate {
-  /** A `shared` address stays for now, and the controller releases it when its last user goes. */
+  /** A `shared` address stays for now, and is released when its last user goes. */
   outcome: 'released' | 'shared' | 'stays' | 'unknown';
   /** Mooring would spare it, and the controller releases it all the same. Only the annotation prevents that. */
   isOverruled: boolean;
@@ -73,7 +83,10 @@ export function fateOf(judged: Judged, wish: KeepWish, mode: Mode = 'enforce'): 
     isOverruled,
   });
   if (wish === 'Honoured') {
-    const proviso = releasedByController === 'WithLastUser' ? ', as all on its load balancer must' : '';
+    const proviso =
+      releasedByController === 'WithLastUser'
+        ? '; the other Services on its load balancer must ask too, or the last to go releases it'
+        : '';
     return fate('stays', ASKED + proviso);
   }
   const isSpared = verdict !== 'owned' || wish === 'Misspelt';
@@ -87,5 +100,7 @@ export function fateOf(judged: Judged, wish: KeepWish, mode: Mode = 'enforce'): 
     return fate('released', 'it was made for its Service');
   if (!isSpared)
     return fate('stays', `the cloud controller leaves it, and in ${mode} mode a person has to delete it`);
+  if (verdict === 'shared' && judged.proof && mode === 'enforce')
+    return fate('shared', `${message}, and it can be released once that ends`);
   return fate(verdict === 'unknown' ? 'unknown' : 'stays', verdict === 'owned' ? ASKED : message);
 }

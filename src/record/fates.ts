@@ -1,6 +1,7 @@
 /** What deleting a Service does to its addresses, as far as its record knows, and the words for that. */
 import type { Mode } from '../kube/policy.js';
-import type { Named } from '../kube/service.js';
+import type { Named, Service } from '../kube/service.js';
+import { TAKEN_OVER } from '../ownership/changes.js';
 import { fateOf, type Fate, type KeepWish } from '../ownership/fate.js';
 import { listed } from '../support/text.js';
 import { unique } from '../support/values.js';
@@ -32,6 +33,34 @@ export function addressFates(
     (address) => bySafety.find((fate) => fate.address === address) ?? [],
   );
 }
+
+/** For a reader whose record may lag. A look from before the Service had the address cannot promise that it stays. */
+export const currentFates = (
+  record: LoadBalancerRecord,
+  service: Service,
+  wish: KeepWish,
+  mode?: Mode,
+): AddressFate[] =>
+  addressFates(record, wish, mode).filter(
+    ({ address, outcome }) =>
+      outcome !== 'stays' ||
+      !service.addresses.includes(address) ||
+      record.status.matchedAddresses.includes(address),
+  );
+
+/** Whether the load balancer behind the Service's address seems to serve another cluster now. */
+export function isTakenOver({ resources }: LoadBalancerRecord['status']): boolean {
+  const present = resources.filter(({ gone }) => !gone);
+  // A record that began after the takeover never had proof, and knows only that the marks are another's.
+  const isOnAnothers = ({ kind, parent, releasedByController }: Entry): boolean =>
+    isAddressKind(kind) &&
+    !releasedByController &&
+    present.some(({ id, reason }) => id === parent && ['OtherCluster', 'MarksDiscredited'].includes(reason));
+  return present.some((entry) => entry.taken?.startsWith(TAKEN_OVER) === true || isOnAnothers(entry));
+}
+
+export const TAKEOVER_CAUTION =
+  "Another cluster seems to use this Service's load balancer, and a new annotation makes this cluster's controller take it back.";
 
 export function fateSentence({ address, outcome, why, isOverruled }: Fate & { address: string }): string {
   switch (outcome) {

@@ -91,6 +91,17 @@ describe("a live Service's address", () => {
   });
 });
 
+test('a Service that only lists the address in externalIPs has no say in keeping it', () => {
+  const other = service({ uid: 'other', name: 'other', isLoadBalancer: false, externalIPs: [ADDRESS] });
+  const services = [{ ...WEB, annotations: { [KEEP]: 'true' } }, other];
+  expect(accountOf(balancer(), { services }).outcome).toBe('stays');
+});
+
+test("an address is not said to stay if only another cluster's Service is on its load balancer", () => {
+  const resources = changed(balancer(), 'load balancer', { tags: ['kube_service_green_shop_api'] });
+  expect(accountOf(resources).outcome).toBe('unknown');
+});
+
 describe('an address that two namespaces share', () => {
   const shared = changed(balancer(), 'load balancer', {
     tags: ['kube_service_prod_shop_web', 'kube_service_prod_bank_api'],

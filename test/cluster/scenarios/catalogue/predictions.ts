@@ -189,6 +189,31 @@ export const predictions: Scenario[] = [
     },
   },
   {
+    name: 'keep -A does not make the controller take a load balancer back from another cluster',
+    async play(stage) {
+      const web = await stage.serve('web');
+      await stage.team.verdict(web.service, web.balancer, 'owned');
+      const heir = await stage.sibling('green');
+      const theirs = await heir.serve('web', { annotations: { [ANNOTATIONS.id]: web.balancer.id } });
+      await heir.judge.want(...theirs.all);
+      await stage.team.verdict(web.service, web.balancer, 'foreign');
+      expect(await succeeded(mooring(stage.plane, 'keep', '-A'))).toContain('was not annotated');
+      await stage.team.verdict(web.service, web.address, 'kept');
+      expect(await isAnnotated(stage, 'web')).toBe(false);
+      expect(await heir.members(web.balancer)).toMatchObject([{ address: heir.node.address }]);
+      await stage.abandon(web);
+    },
+  },
+  {
+    name: 'an address is released by a controller whose cluster name Mooring was not given',
+    async play(stage) {
+      const { service, address } = await stage.serve('web');
+      await stage.startController({ clusterName: 'renamed' });
+      await stage.team.verdict(service, address, 'foreign');
+      await deleteAsPredicted(stage, 'web', address, 'released');
+    },
+  },
+  {
     name: 'in hold mode a kept address gets a warning, and no annotation',
     values: { mode: 'hold' },
     async play(stage) {
