@@ -59,10 +59,15 @@ export const gce = (location: Location): ServiceConvention => ({
 });
 
 /** As in the controller, its own finalizer outranks a wish for the other one. */
-export function isIngressGces({ finalizers, annotations, loadBalancerClass = '' }: Service): boolean {
+export function isIngressGces(
+  service: Pick<Service, 'finalizers' | 'annotations' | 'loadBalancerClass'>,
+): boolean {
+  const { finalizers, annotations, loadBalancerClass = '' } = service;
   if (/^networking\.gke\.io\/l4-regional-(?:internal|external)$/.test(loadBalancerClass)) return true;
   if (finalizers.some((finalizer) => OWN_FINALIZERS.includes(finalizer))) return false;
-  const isInternal = TYPE_ANNOTATIONS.some((key) => /^[Ii]nternal$/.test(annotations[key] ?? ''));
+  // The controller reads the older annotation only where the newer one is absent.
+  const type = TYPE_ANNOTATIONS.map((key) => annotations[key]).find((value) => value !== undefined);
+  const isInternal = /^[Ii]nternal$/.test(type ?? '');
   return (
     (!isInternal && annotations['cloud.google.com/l4-rbs'] === 'enabled') ||
     finalizers.some((finalizer) => /^gke\.networking\.io\/l4-(?:ilb|netlb)-v[2-9]$/.test(finalizer))

@@ -103,7 +103,7 @@ test("the sweep removes leaks by plan only, and never what may be another cluste
     instances: [],
   });
   const wanted = [...live.own, ...anyones.own, ...stage.rows(/k8s-2+-node/)];
-  const paths = (rows = stage.user.all()) => rows.map(pathOf).sort();
+  const paths = (rows = stage.rows()) => rows.map(pathOf).sort();
 
   const before = paths();
   const plan = await sweep();

@@ -71,12 +71,15 @@ export class Model {
     if (missing) throw notFound(missing);
 
     const { kind } = COLLECTIONS[collectionPath.split('/').at(-1)!];
+    if (kind === 'address' && this.all().some(({ address }) => address && address === fields.address))
+      throw new Refusal(400, 'invalid', 'Specified IP address is already reserved.');
     const addressField = { address: 'address', forwardingRule: 'IPAddress' }[kind];
     this.rows.set(path, {
       kind: `compute#${kind}`,
       id: String(++this.lastId),
       creationTimestamp: timestamp(),
       selfLink: LINK_BASE + path,
+      ...(addressField && { networkTier: 'PREMIUM' }),
       ...fields,
       ...(addressField && { [addressField]: fields[addressField] ?? `203.0.113.${++this.lastAddress}` }),
     });

@@ -2,11 +2,22 @@ import { createVerify, generateKeyPairSync, randomUUID } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { serveOnLoopback, type LoopbackServer } from '../openstack/loopback.js';
 import { list, type ListingOptions } from './listing.js';
-import { COLLECTIONS, LINK_BASE, Model, notFound, Refusal, timestamp, type Row } from './model.js';
+import { MEMBER_VERBS, Members } from './members.js';
+import {
+  COLLECTIONS,
+  LINK_BASE,
+  Model,
+  notFound,
+  Refusal,
+  timestamp,
+  type Fields,
+  type Row,
+} from './model.js';
 
 export const PROJECT = 'shop';
 export const HOST_PROJECT = 'shop-network';
 export const REGION = 'us-central1';
+export const ZONE = `${REGION}-a`;
 /** The account whose token Mooring uses. */
 export const MOORING = 'Mooring';
 
@@ -43,7 +54,7 @@ export interface Injection {
 type Injected = Injection & { match: Match; fault: Fault; lifted: Promise<void> };
 
 const ROUTE =
-  /^projects\/([^/]+)\/(aggregated|global|(?:regions|zones)\/[^/]+)\/(?<key>[^/]+)(?:\/(?<name>[^/]+))?$/;
+  /^projects\/([^/]+)\/(aggregated|global|(?:regions|zones)\/[^/]+)\/(?<key>[^/]+)(?:\/(?<name>[^/]+)(?:\/(?<verb>[^/]+))?)?$/;
 
 /** The Compute v1 REST API and Google's token endpoint on loopback, as far as load balancers need them. */
 export class ComputeSimulator {
@@ -59,6 +70,7 @@ export class ComputeSimulator {
   readonly quotas = { STATIC_ADDRESSES: 50_000, IN_USE_ADDRESSES: 50_000 };
 
   private server!: LoopbackServer;
+  private readonly members = new Members(this.model);
   private readonly actors = new Map<string, string>();
   private readonly publicKeys = new Map<string, string>();
   private readonly operations = new Map<string, object>();
@@ -151,7 +163,7 @@ export class ComputeSimulator {
     const key = this.publicKeys.get(iss);
     const isSigned =
       key && createVerify('RSA-SHA256').update(`${header}.${payload}`).verify(key, signature, 'base64url');
-    if (!isSigned || !scope.endsWith('/auth/compute'))
+    if (!isSigned || !/\/auth\/compute( |$)/.test(scope))
       return { status: 400, reply: { error: 'invalid_grant' } };
     return { status: 200, reply: { access_token: this.tokenFor(iss.split('@')[0]), expires_in: 3599 } };
   }
@@ -166,9 +178,11 @@ export class ComputeSimulator {
   }
 
   private route(call: Call, body: string, injected: Injected | undefined): unknown {
-    const { method, path, query } = call;
+    const { method, query } = call;
+    const [, project, scope, key, name, verb] = ROUTE.exec(call.path) ?? [];
+    const path = verb ? call.path.slice(0, -verb.length - 1) : call.path;
+    if (path === `projects/${PROJECT}/zones`) return { kind: 'compute#zoneList', items: [{ name: ZONE }] };
     if (path === `projects/${PROJECT}/regions/${REGION}`) return this.region();
-    const [, project, scope, key, name] = ROUTE.exec(path) ?? [];
     if (!project || !(key in COLLECTIONS || key === 'operations'))
       throw new Refusal(404, 'notFound', 'Not Found');
     if (![PROJECT, HOST_PROJECT].includes(project)) throw notFound(`projects/${project}`);
@@ -180,13 +194,27 @@ export class ComputeSimulator {
     }
     const existing = key === 'operations' ? this.operations.get(path) : this.model.find(path);
     if (name && !existing) throw notFound(path);
-    if (method === 'GET') return existing;
+    if (verb && !(method === 'POST' && ['wait', 'listInstances', ...MEMBER_VERBS].includes(verb)))
+      throw new Refusal(404, 'notFound', 'Not Found');
+    // Compute too may end a wait before the operation is done.
+    if (method === 'GET' || verb === 'wait') return existing;
+    if (verb === 'listInstances') return this.members.list(existing as Row);
 
     if (method === 'DELETE' && this.options.inUse === 'in the reply') this.model.checkRemovable(path);
     return this.operate(`projects/${project}/${scope}`, injected, () => {
-      if (method === 'POST') this.model.insert(path, JSON.parse(body));
-      else if (method === 'PATCH') this.model.update(path, JSON.parse(body));
+      if (verb) this.members.change(existing as Row, verb, this.parse(body));
+      else if (method === 'POST') this.model.insert(path, this.parse(body));
+      else if (method === 'PATCH' || method === 'PUT') this.model.update(path, this.parse(body));
       else this.deletions.push({ row: this.model.remove(path), by: call.actor!, time: Date.now() });
+    });
+  }
+
+  /** Compute stores a link in one form, however it was written. No network is kept here, so a link to one stays as it is. */
+  private parse(body: string): Fields {
+    return JSON.parse(body, (_, value: unknown) => {
+      if (typeof value !== 'string' || /\/(sub)?networks\//.test(value)) return value;
+      if (value.startsWith('/zones/')) return `${LINK_BASE}projects/${PROJECT}${value}`;
+      return value.replace(`${this.endpoint}/`, LINK_BASE);
     });
   }
 

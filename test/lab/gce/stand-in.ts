@@ -8,7 +8,7 @@ import { keyOf, needsCleanup, needsSync, wantsLoadBalancer, type Service } from 
 import { WorkQueue } from '../occm/stand-in/work-queue.js';
 import { ComputeClient } from './client.js';
 import { Balancer, isInternal } from './provider.js';
-import { PROJECT, REGION, type ComputeSimulator } from './simulator.js';
+import { PROJECT, ZONE, type ComputeSimulator } from './simulator.js';
 
 export const INGRESS_UID = '/api/v1/namespaces/kube-system/configmaps/ingress-uid';
 
@@ -26,19 +26,20 @@ export interface GceControllerOptions {
 export interface GceController extends Controller {
   /** Any new annotation sets off another sync, which would undo whatever a story does next. */
   hasSynced(service: KubeObject): boolean;
+  logs?(): string;
 }
 
 /** Leaves the cluster with one Node, which runs on the instance of its name. */
 export async function setGceNode(api: KubeClient, name = 'instance-1'): Promise<void> {
   for (const { metadata } of await api.list(NODES)) await api.delete(`${NODES}/${metadata.name}`);
   await api.create(NODES, {
-    metadata: { name },
-    spec: { providerID: `gce://${PROJECT}/${REGION}-a/${name}` },
+    metadata: { name, labels: { 'topology.kubernetes.io/zone': ZONE } },
+    spec: { providerID: `gce://${PROJECT}/${ZONE}/${name}` },
   });
 }
 
 /** Plays cloud-provider-gcp in this process, over HTTP alone. The ConfigMap ingress-uid must exist. */
-export async function startGceController(options: GceControllerOptions): Promise<GceController> {
+export async function startStandIn(options: GceControllerOptions): Promise<GceController> {
   const { simulator, networkProject = PROJECT, ownFinalizers = true } = options;
   const life = new AbortController();
   const api = connect(options.kubeconfig);

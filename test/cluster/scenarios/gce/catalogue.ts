@@ -11,6 +11,7 @@ import {
   REGIONAL,
   SHARED_BACKEND,
 } from '../../../lab/gce/index.js';
+import { CLEANUP_FINALIZER } from '../../../lab/occm/index.js';
 import { expectEventually } from '../../../lab/expect.js';
 import { eventually } from '../../../lab/wait.js';
 import { FINALIZER, PATIENCE, type ServiceOptions } from '../harness/cluster.js';
@@ -226,6 +227,16 @@ export const gceEdgeCases: GceScenario[] = [
     },
   },
   {
+    name: 'a Local Service loses its check by hand, and the controller skips its firewall rule',
+    leaksAlone: ['firewall'],
+    async play(stage) {
+      await stage.serve('web', LOCAL);
+      for (const kind of [/forwardingRules/, /targetPools/, /httpHealthChecks/])
+        stage.user.remove(pathOf(stage.rows(kind)[0]));
+      await stage.team.delete('web');
+    },
+  },
+  {
     name: 'a rate limit holds the Service until it passes',
     async play(stage) {
       await stage.serve('web', LOCAL);
@@ -243,11 +254,15 @@ export const gceEdgeCases: GceScenario[] = [
         { method: 'POST', path: /forwardingRules/ },
         { kind: 'failed operation', code: 'QUOTA_EXCEEDED' },
       );
+      // The controller gives the address back after a failure, if it can.
+      stage.simulator.inject({ actor: CONTROLLER, method: 'DELETE', path: /addresses/ }, FORBIDDEN);
       await stage.startController({ ownFinalizers: false });
       const service = await stage.team.create('web', LOCAL);
-      await eventually(() => quota.hits > 0, PATIENCE);
-      const release = await stage.judge.wantAllThatExists();
-      if (stage.mooring) await stage.recorded(service, stage.user.all(), 'owned');
+      await eventually(() => quota.hits > 1, PATIENCE);
+      await stage.wantLoneNodeFirewall();
+      const own = stage.rows(new RegExp(balancerName(service)));
+      const release = await stage.judge.want(...own);
+      if (stage.mooring) await stage.recorded(service, own, 'owned');
       await release();
       await stage.team.delete('web');
     },
@@ -256,6 +271,7 @@ export const gceEdgeCases: GceScenario[] = [
     name: 'a superseded check that never got its pool is left, and reported',
     async play(stage) {
       const quota = stage.simulator.inject({ method: 'POST', path: /targetPools/ }, FORBIDDEN);
+      stage.simulator.inject({ actor: CONTROLLER, method: 'DELETE', path: /addresses/ }, FORBIDDEN);
       await stage.startController();
       const service = await stage.team.create('web');
       await eventually(() => quota.hits > 0, PATIENCE);
@@ -311,7 +327,7 @@ export const gceEdgeCases: GceScenario[] = [
       stage.user.update(pathOf(rule), { labels: { 'mooring-keep': '' } });
       await stage.recorded(service, [rule], 'kept');
       await stage.team.delete('web');
-      await eventually(() => stage.user.all().length === 0, PATIENCE);
+      await eventually(() => stage.rows(new RegExp(rule.name)).length === 0, PATIENCE);
       expect(deletedBy(stage, CONTROLLER)).toEqual(expect.arrayContaining(own.map(({ name }) => name)));
       expect(deletedBy(stage, MOORING)).toEqual([]);
     },
@@ -327,9 +343,13 @@ export const gceEdgeCases: GceScenario[] = [
       const firewall = `k8s-fw-${rule.name}`;
       await stage.judge.want(second, ...own.filter((row) => row !== rule && row.name !== firewall));
       await stage.team.delete('web');
-      await stage.team.gone('web');
+      await eventually(async () => !(await stage.team.isHeld('web')), PATIENCE);
       expect(deletedBy(stage, CONTROLLER)).toContain(firewall);
       expect(deletedBy(stage, MOORING)).toEqual([]);
+      // The controller cannot delete the pool, and so holds the Service for good.
+      await stage.killController();
+      for (const finalizer of ['gke.networking.io/l4-netlb-v1', CLEANUP_FINALIZER])
+        await stage.team.removeFinalizer('web', finalizer);
     },
   },
   {
@@ -356,6 +376,7 @@ export const gceEdgeCases: GceScenario[] = [
     async play(stage) {
       await stage.serve('web', LOCAL);
       await stage.team.annotate('web', RBS);
+      await stage.synced('web');
       await deleteWithFirewallsRefused(stage);
     },
   },

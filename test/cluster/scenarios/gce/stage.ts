@@ -47,10 +47,17 @@ export interface Setting {
   mooring?: Mooring;
 }
 
+/** The real controller needs the Nodes' instances to exist. They are no part of any story. */
+const withoutInstances = (rows: Row[]) => rows.filter(({ kind }) => kind !== 'compute#instance');
+
 function computeWitness({ model, deletions }: ComputeSimulator): Witness {
   return {
     inventory: async () =>
-      model.all().map(({ kind, id, name }) => ({ kind: kind.split('#')[1], id, mark: name })),
+      withoutInstances(model.all()).map(({ kind, id, name }) => ({
+        kind: kind.split('#')[1],
+        id,
+        mark: name,
+      })),
     deletions: (id) => deletions.filter(({ row }) => row.id === id),
     isMarkedFor: ({ mark }, service) => mark.includes(balancerName(service)),
   };
@@ -96,6 +103,9 @@ export class GceStage {
   get user() {
     return this.simulator.model;
   }
+  get controllerLogs() {
+    return this.controller?.logs?.() ?? '';
+  }
   get mooring() {
     return this.setting.mooring;
   }
@@ -131,19 +141,30 @@ export class GceStage {
   async serve(name: string, options?: ServiceOptions) {
     if (!this.controller) await this.startController();
     const service = await this.team.create(name, options);
-    await eventually(async () => {
-      const current = (await this.team.get(name))!;
-      const isStamped = !this.mooring || current.metadata.finalizers?.includes(FINALIZER) === true;
-      return isStamped && this.controller!.hasSynced(current);
-    }, PATIENCE);
+    await this.synced(name);
     const own = this.rows(new RegExp(balancerName(service)));
     if (this.mooring) await this.recorded(service, own);
     return { service, own, rule: own.find(({ kind }) => kind === 'compute#forwardingRule')! };
   }
 
+  /** Waits until the controller has acted on the Service as it is now. */
+  async synced(name: string) {
+    await eventually(async () => {
+      const current = (await this.team.get(name))!;
+      const isStamped = !this.mooring || current.metadata.finalizers?.includes(FINALIZER) === true;
+      return isStamped && this.controller!.hasSynced(current);
+    }, PATIENCE);
+    await this.wantLoneNodeFirewall();
+  }
+
+  /** A second sync of an external Local Service makes the node check's firewall rule, with no check. It is the cluster's. */
+  async wantLoneNodeFirewall() {
+    if (this.rows(/-node$/).length === 0) await this.judge.want(...this.rows(/-node-http-hc$/));
+  }
+
   /** Those whose path matches. */
-  rows(path: RegExp): Row[] {
-    return this.user.all().filter((row) => path.test(pathOf(row)));
+  rows(path = /./): Row[] {
+    return withoutInstances(this.user.all()).filter((row) => path.test(pathOf(row)));
   }
 
   /** Waits for the Service's record to list these, with this verdict if one is given. */

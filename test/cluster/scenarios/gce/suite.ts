@@ -26,6 +26,7 @@ export function testOnGce(scenarios: GceScenario[]) {
     onTestFailed(() => console.error(mooring?.logs));
     await mooring?.restart();
     const stage = await GceStage.open({ ...setting, mooring });
+    onTestFailed(() => console.error(stage.controllerLogs));
     try {
       await scenario.play(stage);
       return await stage.score();

@@ -9,11 +9,13 @@ export const CONDITION = 'mooring.internal/CloudResourcesDeleted';
 export const SKIP_WAIT = 'mooring.internal/skip-wait';
 export const RECORDS = '/apis/mooring.internal/v1alpha1/loadbalancerrecords';
 
+const isSlow = usesRealCloud || Boolean(process.env.OCCM_BIN || process.env.GCP_CCM_BIN);
+
 /** For whatever waits on the cloud. */
-export const PATIENCE = { timeout: usesRealCloud || process.env.OCCM_BIN ? 150_000 : 45_000 };
+export const PATIENCE = { timeout: isSlow ? 150_000 : 45_000 };
 
 /** How long Mooring leaves a teardown to the controller. */
-export const GRACE_MS = usesRealCloud || process.env.OCCM_BIN ? 4000 : 1000;
+export const GRACE_MS = isSlow ? 4000 : 1000;
 
 export type Service = KubeObject & Pick<V1Service, 'spec' | 'status'>;
 
