@@ -16,6 +16,12 @@ export const COLLECTIONS: Record<string, { kind: string; aggregated?: string }> 
   instanceGroupManagers: { kind: 'instanceGroupManager' },
 };
 
+/** What Compute fills in. The controller rebuilds a load balancer whose forwarding rule shows no scheme. */
+const DEFAULTS: Partial<Record<string, object>> = {
+  address: { addressType: 'EXTERNAL', networkTier: 'PREMIUM' },
+  forwardingRule: { loadBalancingScheme: 'EXTERNAL', networkTier: 'PREMIUM' },
+};
+
 export interface Row {
   kind: string;
   id: string;
@@ -79,7 +85,7 @@ export class Model {
       id: String(++this.lastId),
       creationTimestamp: timestamp(),
       selfLink: LINK_BASE + path,
-      ...(addressField && { networkTier: 'PREMIUM' }),
+      ...DEFAULTS[kind],
       ...fields,
       ...(addressField && { [addressField]: fields[addressField] ?? `203.0.113.${++this.lastAddress}` }),
     });
