@@ -23,7 +23,10 @@ export async function listClusters(
   options.onProgress?.('Checking whether the backends still exist');
   const { names, problems } = await readNames(project, options.conventions);
   for (const problem of problems) remark(`Warning: not all backends could be checked: ${problem}`);
-  if (output) { printJson({ formatVersion: 1, clusters, names, problems }); return; }
+  if (output) {
+    printJson({ formatVersion: 1, clusters, names, problems });
+    return;
+  }
 
   const tagged = clusters.map(({ id, resources, changedAt, example }) => [
     id,

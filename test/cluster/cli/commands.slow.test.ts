@@ -55,9 +55,12 @@ describe('before the install', () => {
         doctor(otherProject, '--cluster-name=prod'),
         doctor(wrongSecret, '--kubeconfig=missing'),
       ]);
-      expect(Object.keys(right).filter((name) => !right[name].startsWith('ok'))).toEqual(['install']);
+      expect(Object.keys(right).filter((name) => !right[name].startsWith('ok'))).toEqual([
+        'install',
+        'helm values',
+      ]);
       expect(nameless['cluster name']).toMatch(/^warning: .* FIX .* to prod$/);
-      expect(misnamed['cluster name']).toMatch(/^failed: .* FIX .* to prod$/);
+      expect(misnamed['cluster name']).toMatch(/^failed: .* FIX .* to prod; if it once was/);
       expect(elsewhere.project).toMatch(`has no address of ${team.namespace}/web FIX`);
       expect(lockedOut.cluster).toMatch(/^failed: cannot read the kubeconfig.* FIX check --kubeconfig/);
       expect(lockedOut.credentials).toMatch(/^failed: .*401.* FIX /);
