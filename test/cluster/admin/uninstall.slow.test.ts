@@ -1,7 +1,7 @@
 import type { V1Deployment, V1Service } from '@kubernetes/client-node';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { ControlPlane, Release, type KubeObject } from '../../lab/kube/index.js';
-import { startSimulatedCloud, type Gateway, type LabCloud } from '../../lab/openstack/index.js';
+import { ControlPlane, Release, setNodes, type KubeObject } from '../../lab/kube/index.js';
+import { NODE, startSimulatedCloud, type Gateway, type LabCloud } from '../../lab/openstack/index.js';
 import { eventually } from '../../lab/wait.js';
 import { start } from '../../support/program.js';
 
@@ -16,6 +16,7 @@ let release: Release;
 
 beforeAll(async () => {
   [plane, cloud] = await Promise.all([ControlPlane.start(), startSimulatedCloud()]);
+  await setNodes(plane.api, [NODE]);
   gateway = await cloud.gateway();
   release = await Release.install(plane, {
     namespace: 'infra',

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { adminCommands } from '../../../src/cli/admin-commands.js';
+import { loadCommands } from '../../../src/cli/commands.js';
 import { PROGRAM, run, succeeded, type Outcome } from '../../lab/kube/index.js';
 import { ANNOTATIONS } from '../../lab/occm/index.js';
 import { isWrite, type CloudConfOptions } from '../../lab/openstack/index.js';
@@ -87,7 +87,7 @@ describe('before the install', () => {
     expect(await succeeded(plugin(lab.plane, 'status', '--help'))).toContain(
       'Examples:\n  kubectl mooring status',
     );
-    for (const command of adminCommands()) {
+    for (const command of await loadCommands()) {
       let help = '';
       command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
       expect(help).toMatch(new RegExp(`Examples?:\n  mooring ${command.name()}`));
