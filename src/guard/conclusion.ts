@@ -16,7 +16,7 @@ import {
   type Progress,
 } from './progress.js';
 import type { LoadBalancerRecord, Status } from '../record/record.js';
-import { graceEndsAt } from './steps.js';
+import { graceEndsAt, owned } from './steps.js';
 import type { Observation } from './observation.js';
 import { tagWrites, unkeptAddresses } from './tagging.js';
 
@@ -154,18 +154,23 @@ function nextVisit(
   const graceEnd = graceEndsAt(observation);
   if (graceEnd !== undefined) return waiting(Math.min(graceEnd - now, longest));
   if (settings.mode === 'audit') return DONE;
-  return whileCloudWorks(status, now, longest);
+  const isUnderWay = owned(observation).some(({ resource }) => resource.busy);
+  return isUnderWay ? whileCloudWorks(status, now, longest) : waiting(pauseFor(status, now, longest));
 }
 
 /** How long a delete that the cloud has accepted counts as under way, and not as stuck. */
 const PATIENCE = 120_000;
 
+const lastDeleteIn = ({ resources }: Status): number =>
+  Math.max(...resources.flatMap(({ deletingSince }) => (deletingSince ? Date.parse(deletingSince) : [])));
+
+function pauseFor(status: Status, now: number, longest: number): number {
+  const waited = now - Math.max(Date.parse(status.since), lastDeleteIn(status));
+  return Math.min(Math.max(waited / 5, POLL.shortest), longest);
+}
+
 /** A teardown keeps its turn while its delete is under way, so that of many the first finishes as soon as a single one. */
-export function whileCloudWorks({ since, resources }: Status, now: number, longest: number): Outcome {
-  const lastDelete = Math.max(
-    ...resources.flatMap(({ deletingSince }) => (deletingSince ? Date.parse(deletingSince) : [])),
-  );
-  const waited = now - Math.max(Date.parse(since), lastDelete);
-  const pause = Math.min(Math.max(waited / 5, POLL.shortest), longest);
-  return now - lastDelete < PATIENCE ? advancing(pause) : waiting(pause);
+export function whileCloudWorks(status: Status, now: number, longest: number): Outcome {
+  const pause = pauseFor(status, now, longest);
+  return now - lastDeleteIn(status) < PATIENCE ? advancing(pause) : waiting(pause);
 }

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { doctor } from '../../support/doctor.js';
+import { confExpiringAt } from '../../support/openstack/credential.js';
 import { testsWithMooring } from '../../support/with-mooring.js';
 import { expectEventually } from '../../lab/expect.js';
 import { eventually } from '../../lab/wait.js';
@@ -12,6 +13,11 @@ const named = (file: string) => readFileSync(file, 'utf8').match(/\bmooring_\w+/
 
 test('exports what the alerts, the dashboard and the manual name, and stays ready in an outage', async (stage) => {
   const { team, gateway, user } = stage;
+  const expiresAt = Math.round(Date.now() / 1000) + 86_400;
+  await stage.mooring!.setCloudConfig(
+    await confExpiringAt({ ...stage.cloud, ...gateway.site }, expiresAt * 1000),
+  );
+  await stage.mooring!.restart();
   const { replicas } = stage.mooring!;
   const fetchAll = (path: string) =>
     Promise.all(
@@ -31,6 +37,14 @@ test('exports what the alerts, the dashboard and the manual name, and stays read
   await reaches('mooring_resources{kind="floating IP",verdict="owned"}', [1]);
   await reaches('mooring_held_services', [0]);
   expect((await values('mooring_leader')).sort()).toEqual([0, 1]);
+
+  await reaches('mooring_credential_expiry_timestamp_seconds', [expiresAt]);
+
+  await user.floatingIps.addTag(address.id, 'mooring-cluster-old');
+  await reaches('mooring_restored_services{former_cluster_id="old"}', [1]);
+  const whileRestored = await scrape();
+  await user.floatingIps.removeTag(address.id, 'mooring-cluster-old');
+  await reaches('mooring_resources{kind="floating IP",verdict="owned"}', [1]);
 
   const lookalike = await user.createFloatingIp({ description: address.description });
   await reaches('mooring_unproven_resources{reason="AmbiguousClusterName"}', [1]);
@@ -63,7 +77,7 @@ test('exports what the alerts, the dashboard and the manual name, and stays read
   await team.gone('web');
   await reaches('mooring_deletions_total{kind="floating IP"}', [1]);
 
-  const exported = whileUnproven + whileHeld + (await scrape());
+  const exported = whileRestored + whileUnproven + whileHeld + (await scrape());
   const wanted = [
     'charts/mooring/files/alerts.yaml',
     'charts/mooring/files/dashboard.json',

@@ -139,9 +139,12 @@ describe('reading', () => {
   ])('%s is unknown, never absent', async (_, fault, words) => {
     const { resource } = await makeCheck();
     simulator.inject({}, fault);
-    for (const read of [() => session.get(CHECK, resource.id), () => session.list(CHECK)]) {
-      await expect(read()).rejects.toThrow(CloudError);
-      await expect(read()).rejects.toThrow(words);
+    // A session each, since a rate limit makes one pause.
+    const [one, other] = [await sessionOn(simulator), await sessionOn(simulator)];
+    for (const read of [() => one.get(CHECK, resource.id), () => other.list(CHECK)]) {
+      const reading = read();
+      await expect(reading).rejects.toThrow(CloudError);
+      await expect(reading).rejects.toThrow(words);
     }
   });
 
