@@ -3,6 +3,7 @@ import { Audit, type AuditOptions } from '../record/audit.js';
 import { HistoryWriter } from '../record/history-writer.js';
 import { systemClock as clock } from '../support/clock.js';
 import { createLogger } from '../telemetry/log.js';
+import { aboveProgress } from './progress.js';
 import { remark } from './terminal.js';
 
 /**
@@ -14,7 +15,7 @@ export async function withAudit<Result>(
   cluster: Pick<Connection, 'api'> | undefined,
   work: (audit: Audit) => Promise<Result>,
 ): Promise<Result> {
-  const log = createLogger('info', { write: remark });
+  const log = createLogger('info', { write: (line) => aboveProgress(() => remark(line)) });
   let failure = '';
   const history =
     cluster && new HistoryWriter({ api: cluster.api, clock, onFailure: (why) => (failure = why) });

@@ -6,6 +6,7 @@ const ERASE_LINE = '\r\u001b[K';
 const TICK = 1000;
 
 let ticking: NodeJS.Timeout | undefined;
+let shown = '';
 
 /** Shows the activity, and for how long it has gone on, until the next one or any output. An empty one clears it. */
 export function showProgress(activity: string): void {
@@ -17,8 +18,16 @@ export function showProgress(activity: string): void {
   const draw = (suffix: string): boolean =>
     stderr.write(ERASE_LINE + oneLine(activity, (stderr.columns || 80) - 1 - suffix.length) + suffix);
   let elapsed = 0;
+  shown = activity;
   draw('');
   ticking = setInterval(() => draw(` ${formatDuration((elapsed += TICK))}`), TICK).unref();
+}
+
+/** For output that comes in the middle of an activity, and does not end it. */
+export function aboveProgress(write: () => void): void {
+  const activity = ticking ? shown : '';
+  write();
+  showProgress(activity);
 }
 
 export function clearProgress(): void {

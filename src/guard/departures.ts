@@ -5,6 +5,7 @@ import { isAddressKind, label, type Entry } from '../record/record.js';
 import { timestamp } from '../support/values.js';
 import type { Observation } from './observation.js';
 import type { Progress } from './progress.js';
+import { UNCHECKED } from './registration.js';
 import { graceEndsAt } from './steps.js';
 
 type Account = Pick<HistoryEntry, 'by' | 'reason' | 'message'>;
@@ -93,6 +94,7 @@ function whoDeleted(entry: Entry, observation: Observation, hasDeleted: (entry: 
 
   const isControllersTurn =
     phase === 'Active' ||
+    reason === UNCHECKED ||
     reason === 'WaitingForController' ||
     reason === 'Deleting' ||
     convention.cleansUpLate;

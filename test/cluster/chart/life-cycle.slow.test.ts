@@ -82,7 +82,13 @@ describe.each(HELMS)('installed by %s', { timeout: 240_000 }, (helm) => {
   async function callBothWebhooks() {
     await expectStamping(plane);
     const { status, warnings } = await plane.api.request('DELETE', `${SERVICES}/shop?dryRun=All`);
-    expect({ status, warnings }).toEqual({ status: 200, warnings: [expect.stringContaining('Mooring')] });
+    expect({ status, warnings }).toEqual({
+      status: 200,
+      warnings: [
+        expect.stringContaining('Mooring: Deletion waits'),
+        expect.stringContaining('Mooring: Address'),
+      ],
+    });
   }
   const losingNoRequest = (change: () => Promise<unknown>) => underTraffic(callBothWebhooks, change);
   /** An open connection would hide a certificate that the API server does not trust. */

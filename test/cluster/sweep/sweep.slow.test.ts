@@ -53,7 +53,10 @@ test('--delete shows its progress on a terminal, and leaves none of it on the sc
 
   const again = [...DELETE, '--delete-timeout=100ms'];
   expect((await operator.runOnTerminal(again, { TERM: 'dumb' })).stdout).not.toMatch(/Deleting|Listing/);
-  expect(await operator.run(...again)).toMatchObject({ code: 2, stderr: '' });
+  expect(await operator.run(...again)).toMatchObject({
+    code: 2,
+    stderr: expect.not.stringMatching(/Deleting|Listing/),
+  });
 });
 
 test('--delete takes a neutron-lbaas load balancer with a legacy name apart, but only by a plan', async () => {
