@@ -12,7 +12,7 @@ import { moveToGce } from '../gce/installed.js';
 import { startApiProxy } from '../harness/api-proxy.js';
 import { KEEP_TAG } from '../harness/checks.js';
 import { PATIENCE, teamServices } from '../harness/cluster.js';
-import { Drainer, forgetDrain, LEASE, refusalIn } from '../harness/drain.js';
+import { Drainer, LEASE, refusalIn } from '../harness/drain.js';
 import { moveToOwnSubnet } from '../harness/own-subnet.js';
 import type { Scenario } from '../harness/scenario.js';
 import type { Stage } from '../harness/stage.js';
@@ -67,56 +67,53 @@ const mixedCluster = (controller: 'alive' | 'dead'): Scenario => ({
   },
 });
 
-/** The controller lives, and would release the tagged address. It cannot delete a load balancer, so the drain must. */
+/**
+ * Each run is killed after its first new write, until one has none left to make. The controller lives, and would
+ * release the tagged address. It cannot delete a load balancer, so the drain must.
+ */
 async function killAtEveryWrite(main: Stage) {
   const stage = await main.sibling('doomed');
   stage.controllerGateway.inject({ method: 'DELETE', path: /loadbalancers/ }, REFUSED);
-  const serve = async (round: number) => {
-    await stage.serve(`plain-${round}`);
-    const { address } = await stage.serve(`kept-${round}`);
-    await stage.user.floatingIps.addTag(address.id, KEEP_TAG);
-    await stage.judge.want(address);
-  };
-  if (!main.mooring) return serve(0).then(() => deleteCluster(stage));
+  await stage.serve('plain');
+  const { address } = await stage.serve('kept');
+  await stage.user.floatingIps.addTag(address.id, KEEP_TAG);
+  await stage.judge.want(address);
+  if (!main.mooring) return deleteCluster(stage);
 
-  let victim: { process: LabProcess; writesLeft: number } | undefined;
-  const lastWrites = new Set<string>();
-  const count = async ({ method, path }: { method: string; path: string }) => {
-    if (!victim || --victim.writesLeft !== 0) return undefined;
-    lastWrites.add(`${method} ${path.split('/').at(-2)}`);
-    await victim.process.kill();
+  let running: LabProcess;
+  const writes: string[] = [];
+  const killAfter = async ({ method, path }: { method: string; path: string }) => {
+    const write = `${method} ${path}`;
+    // Every run applies the freeze and the identity again.
+    if (path.endsWith('/mooring-drain') && writes.includes(write)) return undefined;
+    writes.push(write);
+    await running.kill();
     return 'drop' as const;
   };
-  stage.gateway.after(isWrite, count);
+  stage.gateway.after(isWrite, killAfter);
   // The trial Services are dry runs, and a renewal of the Lease changes nothing that a second run sees.
   const isStep = /policies|bindings|configmaps|services\//;
   const proxy = await startApiProxy(stage.plane, async (moment, call) =>
-    moment === 'after' && call.method !== 'GET' && isStep.test(call.path) ? count(call) : undefined,
+    moment === 'after' && call.method !== 'GET' && isStep.test(call.path) ? killAfter(call) : undefined,
   );
   stage.afterwards(() => proxy.stop());
   const kubeconfig = join(stage.plane.directory, 'behind-proxy');
   writeFileSync(kubeconfig, readFileSync(stage.plane.kubeconfig, 'utf8').replace(stage.plane.url, proxy.url));
 
   const drainer = await Drainer.of(stage);
-  for (let round = 1; ; round++) {
-    await serve(round);
-    victim = { process: drainer.start('--yes', `--kubeconfig=${kubeconfig}`), writesLeft: round };
-    const { code } = await victim.process.exited;
-    const wasKilled = victim.writesLeft <= 0;
-    victim = undefined;
-    if (!wasKilled) {
-      expect(code).toBe(0);
-      break;
-    }
-    // Spares each round the wait for the dead drain's Lease to lapse.
+  for (let runs = 1; ; runs++) {
+    expect(runs, writes.join('\n')).toBeLessThan(100);
+    // Spares each run the wait for the dead drain's Lease to lapse.
     await stage.plane.api.delete(LEASE);
-    await drainer.expect(0);
-    expect(await teamServices(stage.plane)).toEqual([]);
-    await forgetDrain(stage.plane);
+    running = drainer.start('--yes', `--kubeconfig=${kubeconfig}`);
+    const { code, output } = await running.exited;
+    if (code === null) continue;
+    expect(code, output).toBe(0);
+    break;
   }
-  expect([...lastWrites]).toEqual(
-    expect.arrayContaining(['PATCH services', 'DELETE services', 'PUT configmaps', 'DELETE loadbalancers']),
-  );
+  expect(await teamServices(stage.plane)).toEqual([]);
+  for (const kind of [/^PATCH .*services/, /^DELETE .*services/, /^PUT .*configmaps/, /^DELETE .*loadbalancers/])
+    expect(writes).toContainEqual(expect.stringMatching(kind));
 }
 
 /** The old cluster's controller lives on. It would take the load balancer back if its Service's annotations changed. */
