@@ -112,7 +112,12 @@ async function killAtEveryWrite(main: Stage) {
     break;
   }
   expect(await teamServices(stage.plane)).toEqual([]);
-  for (const kind of [/^PATCH .*services/, /^DELETE .*services/, /^PUT .*configmaps/, /^DELETE .*loadbalancers/])
+  for (const kind of [
+    /^PATCH .*services/,
+    /^DELETE .*services/,
+    /^PUT .*configmaps/,
+    /^DELETE .*loadbalancers/,
+  ])
     expect(writes).toContainEqual(expect.stringMatching(kind));
 }
 
