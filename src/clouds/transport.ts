@@ -10,8 +10,8 @@ import { Routes, type TlsSettings } from './routes.js';
 /** One absurd Retry-After must not stop all work for hours. */
 const LONGEST_PAUSE = 30_000;
 
-/** A cloud that has answered this lately is flaky and not down. One that is down gets no more than the first try. */
-const REREAD = { tries: 5, ifAnsweredWithin: 5000, statuses: [500, 502, 503, 504] };
+/** A service that fails this often in a row is down and not flaky. More tries would only multiply its load. */
+const REREAD = { tries: 5, downAfter: 6, statuses: [500, 502, 503, 504] };
 
 export interface TransportOptions {
   clock: Clock;
@@ -68,7 +68,8 @@ export class Transport {
   private readonly closing = new AbortController();
   private readonly rateLimit: RateLimit;
   private readonly clocks = new Map<string, RemoteClock>();
-  private readonly answeredAt = new Map<string | undefined, number>();
+  /** A service that has never answered counts as down. */
+  private readonly failuresInARow = new Map<string | undefined, number>();
   private routes: Routes;
 
   constructor(
@@ -82,14 +83,13 @@ export class Transport {
 
   /** Gives the whole reply, whatever its status, or throws a CloudError. */
   async send(request: Request): Promise<Reply> {
-    const { clock } = this.options;
     // A verdict rests on a dozen reads, so without this a cloud that fails a few of them would never give one.
     for (let tries = 1; ; tries++) {
       const reply = await this.sendOnce(request);
-      if (reply.status < 500) this.answeredAt.set(request.service, clock.monotonic());
-      const silence = clock.monotonic() - (this.answeredAt.get(request.service) ?? -Infinity);
+      const failures = reply.status < 500 ? 0 : (this.failuresInARow.get(request.service) ?? Infinity) + 1;
+      this.failuresInARow.set(request.service, failures);
       const mayPass = REREAD.statuses.includes(reply.status) && reply.headers['retry-after'] === undefined;
-      if (request.method !== 'GET' || !mayPass || tries === REREAD.tries || silence > REREAD.ifAnsweredWithin)
+      if (request.method !== 'GET' || !mayPass || tries === REREAD.tries || failures >= REREAD.downAfter)
         return reply;
     }
   }
