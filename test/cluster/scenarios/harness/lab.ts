@@ -70,6 +70,8 @@ export class Lab {
       : this.shared;
     access.gateway.calls.length = access.controllerGateway.calls.length = 0;
     const setting = await this.prepare(this.cluster, NODE, access, withMooring, scenario.values);
+    // A guard whose watch lagged can have written a record for a Service of the last scenario.
+    await emptyCluster(this.plane);
     const { mooring } = setting;
     const logStart = mooring?.replicas.map(({ logs }) => logs.length);
 
