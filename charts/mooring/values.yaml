@@ -21,8 +21,8 @@ settle: 10m
 resync: 5m
 # Let a Service go after this long, even if its resources remain. Empty means never.
 maxHold: ''
-# How many Services are worked on at once.
-concurrency: 10
+# How many Services are worked on at once. Unset means 10, or fewer at a low cloudQps: 2 on Google Cloud.
+concurrency: null
 # How long after the leader dies another replica takes over.
 leaseDuration: 15s
 # How long a stopping replica goes on serving, while its endpoint is withdrawn.

@@ -113,10 +113,22 @@ export function requireClusterName(flags: CloudFlags): void {
 type Tools = Pick<ConnectOptions, 'clock' | 'log' | 'writeGate' | 'readsOnce'> &
   Partial<Pick<ConnectOptions, 'env'>>;
 
+const requestsPerSecond = (flags: CloudFlags): number =>
+  flags.cloudQps ?? providerOf(flags).requestsPerSecond;
+
+/** `requests` is what each Service at work must be able to send within `--max-read-age`: a few looks' worth. */
+const AT_ONCE = { fewest: 2, most: 10, requests: 50 };
+
+/** Services at work share the rate limit. With too many, every look is too old for a delete by the time it ends. */
+export function defaultConcurrency(flags: CloudFlags): number {
+  const affordable = Math.floor((requestsPerSecond(flags) * flags.maxReadAge) / 1000 / AT_ONCE.requests);
+  return Math.min(Math.max(affordable, AT_ONCE.fewest), AT_ONCE.most);
+}
+
 export const connectOptions = (flags: CloudFlags, tools: Tools): ConnectOptions => ({
   ...tools,
   env: tools.env ?? process.env,
-  requestsPerSecond: flags.cloudQps ?? providerOf(flags).requestsPerSecond,
+  requestsPerSecond: requestsPerSecond(flags),
   timeout: flags.cloudTimeout,
 });
 

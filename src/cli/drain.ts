@@ -19,7 +19,7 @@ import { systemClock as clock } from '../support/clock.js';
 import { duration, flag, listOf, oneOf, text } from '../support/flags.js';
 import { listed } from '../support/text.js';
 import { withAudit } from './audit.js';
-import { providerOf, requireClusterName } from './clouds.js';
+import { defaultConcurrency, providerOf, requireClusterName } from './clouds.js';
 import { kubeconfigFlags, newCommand, outputFlag, withCluster, yesFlag } from './command.js';
 import { printPlan, printResult } from './drain-text.js';
 import { clearProgress, showProgress } from './progress.js';
@@ -46,7 +46,6 @@ const DEFAULTS = {
   controllerGrace: 120_000,
   settle: 600_000,
   leaseDuration: 15_000,
-  concurrency: 10,
   resync: 5000,
 };
 
@@ -116,7 +115,8 @@ async function drain(command: Command, connection: Connection): Promise<Report> 
   // Whoever's the credentials are, the install's mode and its Lease count.
   const install = chosen.install ?? (await readInstall(api, flags));
   const guard = await guardOf(connection, install);
-  const { controllerGrace, settle, leaseDuration, concurrency } = install?.settings ?? DEFAULTS;
+  const { controllerGrace, settle, leaseDuration } = install?.settings ?? DEFAULTS;
+  const concurrency = install?.settings.concurrency ?? defaultConcurrency(flags);
 
   let term: Term | undefined;
   const writeGate = (): string | undefined => (term ? term.whyNotWrite() : 'the drain has not begun');

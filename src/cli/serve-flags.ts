@@ -7,8 +7,9 @@ import { cloudFlags, type CloudFlags } from './clouds.js';
 import type { ClusterFlags } from './command.js';
 import { deletionFlags } from './sweep-flags.js';
 
-export interface ServeFlags extends ClusterFlags, CloudFlags, Omit<Settings, 'clusterId'> {
+export interface ServeFlags extends ClusterFlags, CloudFlags, Omit<Settings, 'clusterId' | 'concurrency'> {
   name: string;
+  concurrency?: number;
   sweepInterval: number;
   sweepDelete?: boolean;
   sweepIncludeUntagged?: boolean;
@@ -60,7 +61,11 @@ export const serveFlags = (): Option[] => [
   flag('--history-max-entries <n>', 'the most entries that the history keeps', integer(1, 100_000), '10000'),
   flag('--namespaces <list>', 'manage only these namespaces; none means all', listOf(dnsLabel), ''),
   flag('--load-balancer-classes <list>', 'also manage Services of these classes', listOf(text), ''),
-  flag('--concurrency <n>', 'Services worked on at once', integer(1, 1000), '10'),
+  flag(
+    '--concurrency <n>',
+    'Services worked on at once (default: 10, or fewer at a low --cloud-qps)',
+    integer(1, 1000),
+  ),
   flag('--lease-duration <duration>', "how long a silent leader's Lease lasts", duration(1000), '15s'),
   flag('--shutdown-delay <duration>', 'how long to keep serving after SIGTERM', duration(), '0s'),
   flag('--bind-address <ip>', 'the address to listen on', ipAddress, '127.0.0.1'),

@@ -23,7 +23,7 @@ import { createLogger, type Logger } from '../telemetry/log.js';
 import { Metrics } from '../telemetry/metrics.js';
 import { newCommand } from './command.js';
 import { close, listen, shedConnections } from './listen.js';
-import { openCloud, providerOf, requireClusterName } from './clouds.js';
+import { defaultConcurrency, openCloud, providerOf, requireClusterName } from './clouds.js';
 import { serveFlags, type ServeFlags } from './serve-flags.js';
 import { startWebhook } from './serve-webhook.js';
 import { onNextSignal } from './signals.js';
@@ -91,6 +91,7 @@ async function serve(flags: ServeFlags): Promise<void> {
   const settings: Settings = {
     ...flags,
     maxHold: flags.maxHold || undefined,
+    concurrency: flags.concurrency ?? defaultConcurrency(flags),
     clusterId: await readClusterId(api),
   };
   await requireRecordApi(api);
