@@ -28,6 +28,7 @@ const WorkloadSchema = z
   .object({
     metadata: z.object({ name: z.string(), namespace: z.string() }),
     spec: z.object({
+      replicas: z.number().optional(),
       template: z.object({
         spec: z.object({
           containers: z.array(ContainerSchema),
@@ -36,7 +37,7 @@ const WorkloadSchema = z
       }),
     }),
   })
-  .transform(({ metadata, spec }) => ({ ...metadata, ...spec.template.spec }));
+  .transform(({ metadata, spec }) => ({ ...metadata, ...spec.template.spec, isOff: spec.replicas === 0 }));
 type Workload = z.infer<typeof WorkloadSchema>;
 type Container = z.infer<typeof ContainerSchema>;
 
@@ -56,7 +57,7 @@ export async function findController(api: KubeApi, signs: ControllerSigns): Prom
         const container = workload.containers.find((each) =>
           `${each.image} ${commandLine(each)}`.includes(signs.program),
         );
-        if (container) found.push({ workload, container });
+        if (container && !workload.isOff) found.push({ workload, container });
       }
     }
   }
@@ -70,7 +71,9 @@ export async function findController(api: KubeApi, signs: ControllerSigns): Prom
 
   const { workload, container } = first;
   const { namespace } = workload;
-  const clusterName = flagOf(container, 'cluster-name', signs.defaultClusterName);
+  // The default is the name of many other clusters, so it counts only where the flag is sure to be absent.
+  const byDefault = showsAllFlags(container) ? signs.defaultClusterName : undefined;
+  const clusterName = flagOf(container, 'cluster-name', byDefault);
   const file = secretBehind(flagOf(container, 'cloud-config') ?? '', container, workload);
   const files = file && (await readSecret(api, namespace, file.secret).catch(() => undefined));
   const text = file && files?.[file.key];
@@ -82,8 +85,10 @@ export async function findController(api: KubeApi, signs: ControllerSigns): Prom
     ...(isWhole ? [`--set existingSecret=${file.secret}`, `--set cloudConfig=${file.path}`] : []),
   ];
   const line = `helm install mooring charts/mooring -n ${namespace} ${values.join(' ')}`;
-  const rest = isWhole ? '' : ', and the values file from docs/distributions.md';
-  const check = ok(NAME, `going by ${namespace}/${workload.name}: ${line}${rest}`);
+  const isEnough = isWhole && !namesFileOutside(dirname(file.path), text ?? '');
+  const rest = isEnough ? '' : ', and the values file from docs/distributions.md';
+  const gap = clusterName === undefined ? '; NAME is its --cluster-name, which cannot be read from here' : '';
+  const check = ok(NAME, `going by ${namespace}/${workload.name}: ${line}${rest}${gap}`);
   if (!isWhole || !files || text === undefined) return { check, clusterName };
   const secret = { origin: `Secret ${namespace}/${file.secret}`, mountPath: dirname(file.path), files };
   return { check, clusterName, login: { secret, path: file.path } };
@@ -93,11 +98,28 @@ export async function findController(api: KubeApi, signs: ControllerSigns): Prom
 const commandLine = ({ command, args, env }: Container): string =>
   [...command, ...args]
     .join(' ')
-    .replace(/\$\((\w+)\)/g, (whole, name: string) => env.find((each) => each.name === name)?.value ?? whole);
+    .replace(
+      /\$\((\w+)\)/g,
+      (whole, name: string) => env.findLast((each) => each.name === name)?.value ?? whole,
+    );
+
+/** A script can add flags, and so can a variable whose value is not in the workload. */
+function showsAllFlags(container: Container): boolean {
+  const line = commandLine(container);
+  return /--cloud[-_](?:config|provider)[= ]/.test(line) && !/(?:^|\s)"?\$/.test(line);
+}
+
+/** The chart mounts the Secret in one folder, so a file elsewhere takes more values. */
+const namesFileOutside = (folder: string, config: string): boolean =>
+  [...config.matchAll(/^\s*(?:ca|cert|key|clouds)-file\s*=\s*"?(\/[^\s"]+)/gim)].some(
+    ([, path = '']) => dirname(path) !== folder,
+  );
 
 /** The value goes into a command that a person will paste, so anything but a plain word counts as unknown. */
 function flagOf(container: Container, name: string, fallback?: string): string | undefined {
-  const given = [...commandLine(container).matchAll(new RegExp(`--${name}[= ](\\S*)`, 'g'))].at(-1)?.[1];
+  // A Kubernetes program takes "_" for "-" in a flag's name.
+  const pattern = new RegExp(`--${name.replaceAll('-', '[-_]')}[= ](\\S*)`, 'g');
+  const given = [...commandLine(container).matchAll(pattern)].at(-1)?.[1];
   return given === undefined ? fallback : /^[\w./-]+$/.exec(given)?.[0];
 }
 
