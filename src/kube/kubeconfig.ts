@@ -7,7 +7,7 @@ import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { parse, YAMLError } from 'yaml';
 import { z } from 'zod';
 import { messageOf, SetupError } from '../support/errors.js';
-import { proxyFromEnvironment } from '../support/proxy.js';
+import { proxyToApiServer } from '../support/proxy.js';
 import { ExecPlugin, ExecSchema } from './exec-plugin.js';
 
 const Text = z.string().nullish();
@@ -100,8 +100,7 @@ export function select(files: readonly KubeconfigFile[], wanted: string | undefi
   const tokenFile = user?.tokenFile || user?.['token-file'];
   const { server } = cluster.cluster;
   // A Pod's own account does not come this way, so the proxy that the chart sets for the cloud is not used for it.
-  if (URL.canParse(server))
-    cluster.cluster['proxy-url'] ||= proxyFromEnvironment(process.env)(new URL(server));
+  if (URL.canParse(server)) cluster.cluster['proxy-url'] ||= proxyToApiServer(process.env, new URL(server));
 
   const config = new KubeConfig();
   config.loadFromString(
@@ -127,8 +126,11 @@ export function select(files: readonly KubeconfigFile[], wanted: string | undefi
       },
     });
   }
-  // As in kubectl, a token in the file outranks a plugin.
-  if (!user?.exec || tokenFile || user.token) return { config };
+  // As in kubectl, a token or a certificate in the file outranks a plugin.
+  const hasCertificate = ['client-certificate', 'client-key'].every(
+    (key) => user?.[key] || user?.[`${key}-data`],
+  );
+  if (!user?.exec || tokenFile || user.token || hasCertificate) return { config };
   const entry = cluster.cluster;
   return { config, plugin: new ExecPlugin(user.exec, () => forPlugin(entry)) };
 }

@@ -13,28 +13,38 @@ const NEVER_PROXIED = ['localhost', '127.0.0.0/8', '::1'];
  * undici's own reader knows no CIDR ranges, and sends HTTPS through HTTP_PROXY.
  */
 export function proxyFromEnvironment(env: Environment): ProxyChoice {
-  const read = (name: string): string => (env[name] || env[name.toLowerCase()] || '').trim();
-  const https = proxyUrl('HTTPS_PROXY', read('HTTPS_PROXY'));
-  const http = proxyUrl('HTTP_PROXY', read('HTTP_PROXY'));
-  const listed =
-    read('NO_PROXY')
-      .toLowerCase()
-      .match(/[^\s,]+/g) ?? [];
-  const exemptions = [...NEVER_PROXIED, ...listed];
-
+  const urls = { HTTPS_PROXY: proxyUrl(env, 'HTTPS_PROXY'), HTTP_PROXY: proxyUrl(env, 'HTTP_PROXY') };
   return (target) => {
-    const isTls = target.protocol === 'https:';
-    const host = withoutBrackets(target.hostname);
-    const port = target.port || (isTls ? '443' : '80');
-    if (exemptions.some((entry) => exempts(entry, host, port))) return undefined;
-    return isTls ? https : http;
+    const name = variableFor(env, target);
+    return name && urls[name];
   };
 }
 
-function proxyUrl(name: string, value: string): string | undefined {
+/** As in kubectl, a variable that does not apply to this server may hold anything. Its client knows socks5h too. */
+export function proxyToApiServer(env: Environment, server: URL): string | undefined {
+  const name = variableFor(env, server);
+  return name && proxyUrl(env, name, /^(https?|socks5h?):/i);
+}
+
+const read = (env: Environment, name: string): string => (env[name] || env[name.toLowerCase()] || '').trim();
+
+function variableFor(env: Environment, target: URL): 'HTTPS_PROXY' | 'HTTP_PROXY' | undefined {
+  const listed =
+    read(env, 'NO_PROXY')
+      .toLowerCase()
+      .match(/[^\s,]+/g) ?? [];
+  const isTls = target.protocol === 'https:';
+  const host = withoutBrackets(target.hostname);
+  const port = target.port || (isTls ? '443' : '80');
+  if ([...NEVER_PROXIED, ...listed].some((entry) => exempts(entry, host, port))) return undefined;
+  return isTls ? 'HTTPS_PROXY' : 'HTTP_PROXY';
+}
+
+function proxyUrl(env: Environment, name: string, schemes = /^(https?|socks5):/i): string | undefined {
+  const value = read(env, name);
   if (value === '') return undefined;
   const url = value.includes('://') ? value : `http://${value}`;
-  if (/^(https?|socks5):/i.test(url) && URL.canParse(url)) return url;
+  if (schemes.test(url) && URL.canParse(url)) return url;
   // The value can hold a password, so it is not shown.
   throw new SetupError(`${name} is not a proxy's URL; write it as http://HOST:PORT`);
 }

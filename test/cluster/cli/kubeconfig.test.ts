@@ -1,11 +1,12 @@
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { connect as connectTo, type AddressInfo } from 'node:net';
 import { delimiter, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { connect, readOwnUsername } from '../../../src/kube/connect.js';
+import { createAuthority } from '../../../src/tls/x509.js';
 import { ControlPlane, succeeded } from '../../lab/kube/index.js';
 import { isWrite, startSimulatedCloud, type Gateway, type LabCloud } from '../../lab/openstack/index.js';
 import { clusterIdOf, DELETE, markedAddress, markedBalancer, Operator } from '../../support/operator.js';
@@ -179,6 +180,33 @@ test('HTTPS_PROXY leads to an API server that has no other way in', async () => 
   const { KUBECONFIG } = lay({ config: whole('a', cluster, { token: plane.connection.token }) }, ['config']);
   const { api } = connect({ kubeconfig: KUBECONFIG });
   expect(await readOwnUsername(api).finally(() => api.close())).toBe('admin');
+});
+
+test.each([
+  ['HTTPS_PROXY', 'socks5h://127.0.0.1:1'],
+  ['HTTP_PROXY', 'http://me:hunter2@'],
+])('%s=%s stops no command that does not go through it', async (name, value) => {
+  const { KUBECONFIG } = lay({ config: live() }, ['config']);
+  await succeeded(plane.spawn('kubectl', ['auth', 'whoami'], { env: { KUBECONFIG, [name]: value } }).exited);
+  vi.stubEnv(name, value);
+  const { api } = connect({ kubeconfig: KUBECONFIG });
+  expect(await readOwnUsername(api).finally(() => api.close())).toBe('admin');
+});
+
+test('a client certificate outranks a plugin, as in kubectl', async () => {
+  const { cert, key } = await createAuthority(Date.now());
+  const exec = { apiVersion: 'client.authentication.k8s.io/v1beta1', command: './login' };
+  const user = { exec, 'client-certificate-data': btoa(cert), 'client-key-data': btoa(key) };
+  const { directory, KUBECONFIG } = lay(
+    { config: whole('a', trusted(), user), login: '#!/bin/sh\necho > "${0%/*}/ran"\n' },
+    ['config'],
+  );
+  // The API server takes no client certificates, so both are refused.
+  expect((await kubectl(KUBECONFIG, 'auth', 'whoami')).code).toBe(1);
+  expect(existsSync(join(directory, 'ran'))).toBe(false);
+  const { api } = connect({ kubeconfig: KUBECONFIG });
+  await expect(readOwnUsername(api).finally(() => api.close())).rejects.toThrow('system:anonymous');
+  expect(existsSync(join(directory, 'ran'))).toBe(false);
 });
 
 describe('sweep --cluster-gone --delete, given the ID of a live cluster', () => {
