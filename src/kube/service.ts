@@ -82,11 +82,14 @@ export const ServiceSchema: z.ZodType<Service> = ManifestSchema.transform(({ met
   condition: status?.conditions?.find(({ type }) => type === CONDITION),
 }));
 
+const DNS_ANNOTATIONS = ['external-dns.alpha.kubernetes.io/hostname', 'external-dns.kubernetes.io/hostname'];
+
 const LONG_ANNOTATION = 256;
 
 /**
  * For keeping every Service of a cluster in memory. One that no controller has a finalizer on, and that wants no load
  * balancer, matters only for what it mentions. So that is all that is kept of its long annotations.
+ * Its DNS names stay, since it may have a record from before a change of type.
  */
 export const AbridgedServiceSchema: z.ZodType<Service> = ServiceSchema.transform((service) => {
   if (service.isLoadBalancer || service.finalizers.length > 0) return service;
@@ -94,7 +97,11 @@ export const AbridgedServiceSchema: z.ZodType<Service> = ServiceSchema.transform
   const abridged = (value: string): string =>
     structuredClone(['...', ...new Set(mentionsIn(value))].join(' '));
   const annotations = Object.entries(service.annotations).map(
-    ([key, value]) => [key, value.length > LONG_ANNOTATION ? abridged(value) : value] as const,
+    ([key, value]) =>
+      [
+        key,
+        value.length > LONG_ANNOTATION && !DNS_ANNOTATIONS.includes(key) ? abridged(value) : value,
+      ] as const,
   );
   return { ...service, annotations: Object.fromEntries(annotations) };
 });
@@ -119,8 +126,6 @@ export const otherFinalizers = (service: Service): string[] =>
 
 export const skipWaitReason = (service: Service): string | undefined =>
   service.annotations[SKIP_WAIT]?.trim() || undefined;
-
-const DNS_ANNOTATIONS = ['external-dns.alpha.kubernetes.io/hostname', 'external-dns.kubernetes.io/hostname'];
 
 /** The names that external-dns points at this Service's address. */
 export const dnsHostnames = ({ annotations }: Service): string[] =>

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { AbridgedServiceSchema, ServiceSchema } from '../../../src/kube/service.js';
+import { AbridgedServiceSchema, dnsHostnames, ServiceSchema } from '../../../src/kube/service.js';
 import { serviceKeys } from '../../../src/record/references.js';
 
 const ID = '11111111-2222-4333-8444-555555555555';
@@ -21,6 +21,12 @@ test.each([manifest('LoadBalancer'), manifest('ClusterIP', ['any/finalizer'])])(
     expect(AbridgedServiceSchema.parse(whole).annotations.note).toBe(note);
   },
 );
+
+test('a long list of DNS names is kept, since a record takes them in after a change of type too', () => {
+  const names = Array.from({ length: 20 }, (_, index) => `web-${index}.shop.example`);
+  const annotations = { 'external-dns.alpha.kubernetes.io/hostname': names.join(',') };
+  expect(dnsHostnames(AbridgedServiceSchema.parse({ metadata: { annotations }, spec: {} }))).toEqual(names);
+});
 
 test('a million bad items make one issue', () => {
   const { error } = ServiceSchema.safeParse({ metadata: { finalizers: Array(1_000_000).fill(1) }, spec: {} });
