@@ -105,6 +105,35 @@ test.each([
   expect(server.calls).toHaveLength(2);
 });
 
+describe('after a 5xx', () => {
+  async function afterOneAnswer(status: number) {
+    const client = await setUp();
+    await client.session.list(PORT);
+    client.server.answer = () => ({ status });
+    return { ...client, sent: () => client.server.calls.slice(1).map(({ method }) => method) };
+  }
+
+  test('a read is tried five times, and then fails', async () => {
+    const { session, sent } = await afterOneAnswer(503);
+    await expect(session.list(PORT)).rejects.toThrow('HTTP 503');
+    expect(sent()).toEqual(Array(5).fill('GET'));
+  });
+
+  test('a cloud that has not answered lately gets one try', async () => {
+    const { session, sent, clock } = await afterOneAnswer(503);
+    clock.advance(5001);
+    await expect(session.list(PORT)).rejects.toThrow('HTTP 503');
+    expect(sent()).toEqual(['GET']);
+  });
+
+  test.each([500, 502, 503, 504])('no write is sent again: %i', async (status) => {
+    const { session, sent } = await afterOneAnswer(status);
+    await expect(session.delete(ADDRESS)).rejects.toThrow(`HTTP ${status}`);
+    await expect(session.addTag(ADDRESS, 'a')).rejects.toThrow(`HTTP ${status}`);
+    expect(sent().filter((method) => method !== 'GET')).toEqual(['DELETE', 'PUT']);
+  });
+});
+
 test('a delete does not wait in line, where the reads that justify it would grow old', async () => {
   const { server, session, clock } = await setUp({ requestsPerSecond: 1 });
   server.answer = () => ({ status: 204 });
