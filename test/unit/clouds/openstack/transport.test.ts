@@ -106,6 +106,8 @@ test.each([
 });
 
 describe('after a 5xx', () => {
+  const NO_PORTS = { status: 200, body: { ports: [] } };
+
   async function afterOneAnswer(status: number) {
     const client = await setUp();
     await client.session.list(PORT);
@@ -119,11 +121,20 @@ describe('after a 5xx', () => {
     expect(sent()).toEqual(Array(5).fill('GET'));
   });
 
-  test('a cloud that has not answered lately gets one try', async () => {
-    const { session, sent, clock } = await afterOneAnswer(503);
-    clock.advance(5001);
-    await expect(session.list(PORT)).rejects.toThrow('HTTP 503');
-    expect(sent()).toEqual(['GET']);
+  test('a read outlasts a few failures of a flaky cloud', async () => {
+    const { server, session, sent } = await afterOneAnswer(503);
+    server.answer = () => (sent().length % 5 === 0 ? NO_PORTS : { status: 503 });
+    for (let read = 0; read < 3; read++) expect(await session.list(PORT)).toEqual([]);
+  });
+
+  test('a cloud that has just gone down gets one request for each read, until it answers again', async () => {
+    const { server, session, sent } = await afterOneAnswer(503);
+    for (let read = 0; read < 50; read++) await expect(session.list(PORT)).rejects.toThrow('HTTP 503');
+    expect(sent().length).toBeLessThan(60);
+
+    const replies = [NO_PORTS, { status: 503 }, NO_PORTS];
+    server.answer = () => replies.shift();
+    for (let read = 0; read < 2; read++) expect(await session.list(PORT)).toEqual([]);
   });
 
   test.each([500, 502, 503, 504])('no write is sent again: %i', async (status) => {
