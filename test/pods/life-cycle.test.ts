@@ -11,8 +11,15 @@ const [, repository, tag] = /^(.+):([^:/]+)$/.exec(process.env.MOORING_TEST_IMAG
 const CLOUD_CONF =
   '[Global]\nauth-url=http://127.0.0.1:1/v3\napplication-credential-id=a\napplication-credential-secret=b\n';
 
-const tool = (name: string, args: string[], input?: string) =>
-  succeeded(run(name, [`--namespace=${NAMESPACE}`, ...args], { env: process.env, input }));
+// Every command must reach the cluster whose label was checked, whatever Helm's variables or a later switch say.
+const env = Object.fromEntries(Object.entries(process.env).filter(([key]) => !key.startsWith('HELM_KUBE')));
+const context = (await succeeded(run('kubectl', ['config', 'current-context'], { env }))).trim();
+const CONTEXT_FLAG = { kubectl: '--context', helm: '--kube-context' };
+
+const tool = (name: 'kubectl' | 'helm', args: string[], input?: string) =>
+  succeeded(
+    run(name, [`${CONTEXT_FLAG[name]}=${context}`, `--namespace=${NAMESPACE}`, ...args], { env, input }),
+  );
 const kubectl = (...args: string[]) => tool('kubectl', args);
 const helm = (...args: string[]) => tool('helm', args);
 
