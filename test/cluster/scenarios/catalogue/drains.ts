@@ -243,7 +243,7 @@ export const drains: Scenario[] = [
       writeFileSync(token, gce.simulator.tokenFor('a person'));
       const drainer = await Drainer.of(stage, [
         ...['--conventions=gce', `--gce-project=${PROJECT}`, `--gce-region=${REGION}`],
-        ...[`--gce-endpoint=${gce.simulator.endpoint}`, `--gce-token-file=${token}`],
+        ...[`--gce-endpoint=${gce.simulator.endpoint}`, `--gce-token-file=${token}`, '--cloud-qps=1000'],
       ]);
       const { report } = await drainer.expect(0);
       expect(report.warnings).toContainEqual(expect.stringMatching(/^instance group .* blocks the network/));
