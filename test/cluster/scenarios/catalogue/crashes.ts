@@ -18,7 +18,10 @@ async function leasePath({ plane }: Stage) {
 }
 
 /** Serves a Service of this name. `conclude` runs once its record has ended. */
-type Teardown = (stage: Stage, name: string) => Promise<{ service: Service; conclude?(): Promise<void> }>;
+type Teardown = (
+  stage: Stage,
+  name: string,
+) => Promise<{ service: Service; beforeRelease?: () => Promise<void>; conclude?(): Promise<void> }>;
 
 const TEARDOWNS: Record<string, Teardown> = {
   'a plain teardown': async (stage, name) => {
@@ -45,7 +48,8 @@ const TEARDOWNS: Record<string, Teardown> = {
       await stage.deleteUnattended(`${name}-heir`);
       await stage.recordEnded(heir.service);
     };
-    return { ...maker, conclude };
+    // A maker that untags before the heir has tagged takes the cluster's tag off too, so the rounds would differ.
+    return { ...maker, beforeRelease: () => tagged(stage, heir), conclude };
   },
 };
 
@@ -59,9 +63,10 @@ async function crashAtEveryWrite(stage: Stage, teardown: Teardown, moment: Momen
   let rounds = 0;
   const round = async (write?: Write) => {
     const name = `web-${rounds++}`;
-    const { service, conclude } = await teardown(stage, name);
+    const { service, beforeRelease, conclude } = await teardown(stage, name);
     await stage.team.removeFinalizer(name);
     tripwire?.arm(write && { ...write, moment });
+    if (tripwire) tripwire.beforeRelease = beforeRelease;
     await stage.team.delete(name);
     await eventually(async () => tripwire?.hasTripped || !(await stage.team.record(service)), PATIENCE);
     // The last write ends the record, so the kill that follows it may still be under way.

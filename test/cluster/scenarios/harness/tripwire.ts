@@ -12,6 +12,9 @@ export interface Write {
 /** The Lease and the certificates are written too, but are no part of a teardown. */
 const TEARDOWN_PATHS = /\/(services|events|loadbalancerrecords)(\/|$)/;
 
+/** In a teardown, the guard writes to the Service itself only to take its finalizer off. */
+const RELEASE = /^PATCH .*\/services\/NAME$/;
+
 /** The same from one Service to the next. */
 const describe = ({ method, path }: { method: string; path: string }) =>
   `${method} ${path
@@ -25,6 +28,8 @@ export class Tripwire {
   /** Since the last `arm`. */
   writes: Write[] = [];
   hasTripped = false;
+  /** The release of the Service waits for this, until the next `arm`. */
+  beforeRelease?: () => Promise<void>;
   private target?: Write & { moment: Moment };
 
   private constructor(private readonly replica: Replica) {}
@@ -47,6 +52,7 @@ export class Tripwire {
   arm(target?: Write & { moment: Moment }) {
     this.writes = [];
     this.hasTripped = false;
+    this.beforeRelease = undefined;
     this.target = target;
   }
 
@@ -54,7 +60,10 @@ export class Tripwire {
     const count = () => this.writes.filter((write) => write.what === what).length;
     if (moment === 'before') this.writes.push({ what, nth: count() + 1 });
     const { target } = this;
-    if (target?.moment !== moment || target.what !== what || count() < target.nth) return undefined;
+    if (target?.moment !== moment || target.what !== what || count() < target.nth) {
+      if (moment === 'before' && RELEASE.test(what)) await this.beforeRelease?.();
+      return undefined;
+    }
     this.target = undefined;
     await this.replica.kill();
     this.hasTripped = true;
