@@ -17,11 +17,21 @@ const THIRD_PARTY = 'example.com/backup';
 const wishTagOf = ({ service }: Served) =>
   service.metadata.annotations?.['mooring.internal/fip-tag']?.replace('mooring-svc-', 'mooring-keep-for-');
 
-async function expectKeepTags({ mooring, user }: Stage, { address }: Served, wanted: unknown[]) {
-  if (!mooring) return;
+async function keepTagsOf({ user }: Stage, { address }: Served) {
+  const { tags } = await user.floatingIps.get(address.id);
+  return tags.filter((tag) => tag.startsWith(KEEP_TAG)).toSorted();
+}
+
+async function expectKeepTags(stage: Stage, served: Served, wanted: unknown[]) {
+  if (!stage.mooring) return;
+  await expectEventually(async () => expect(await keepTagsOf(stage, served)).toEqual(wanted), PATIENCE);
+}
+
+/** The guard puts the annotation back a few times if the address is tagged to be kept, so it is taken off as often. */
+async function expectWithdrawalToLeave(stage: Stage, served: Served, wanted: string[]) {
   await expectEventually(async () => {
-    const { tags } = await user.floatingIps.get(address.id);
-    expect(tags.filter((tag) => tag.startsWith(KEEP_TAG)).toSorted()).toEqual(wanted);
+    await stage.team.annotate(served.service.metadata.name, { [ANNOTATIONS.keepFloatingIp]: null });
+    if (stage.mooring) expect(await keepTagsOf(stage, served)).toEqual(wanted);
   }, PATIENCE);
 }
 
@@ -90,10 +100,8 @@ export const reasons: Scenario[] = [
       }
       await user.floatingIps.addTag(after.address.id, KEEP_TAG);
 
-      for (const { service } of all)
-        await team.annotate(service.metadata.name, { [ANNOTATIONS.keepFloatingIp]: null });
-      await expectKeepTags(stage, never, []);
-      for (const served of [before, after]) await expectKeepTags(stage, served, [KEEP_TAG]);
+      await expectWithdrawalToLeave(stage, never, []);
+      for (const served of [before, after]) await expectWithdrawalToLeave(stage, served, [KEEP_TAG]);
       await stage.abandon(...all);
       await expectSweepToSpare(stage, [[[before.address, after.address], 'kept']]);
     },

@@ -113,10 +113,10 @@ export class Stage {
     await registerNode(this.plane.api, machine);
   }
 
-  /** Its server is deleted too, unless it is to go on as something else. */
+  /** Its server goes first, unless it is to go on as something else. A live server with no Node is a stranger. */
   async removeNode(machine: Server, { keepServer = false } = {}) {
-    await this.plane.api.delete(`${NODES}/${machine.name}`);
     if (!keepServer) await this.user.ports.delete((await this.cloud.nodePort(machine)).id);
+    await this.plane.api.delete(`${NODES}/${machine.name}`);
   }
 
   async replaceNode(old: Server, replacement: Server) {
