@@ -29,9 +29,13 @@ async function expectKeepTags(stage: Stage, served: Served, wanted: unknown[]) {
 
 /** The guard puts the annotation back a few times if the address is tagged to be kept, so it is taken off as often. */
 async function expectWithdrawalToLeave(stage: Stage, served: Served, wanted: string[]) {
+  const withdraw = () =>
+    stage.team.annotate(served.service.metadata.name, { [ANNOTATIONS.keepFloatingIp]: null });
+  await withdraw();
+  if (!stage.mooring) return;
   await expectEventually(async () => {
-    await stage.team.annotate(served.service.metadata.name, { [ANNOTATIONS.keepFloatingIp]: null });
-    if (stage.mooring) expect(await keepTagsOf(stage, served)).toEqual(wanted);
+    await withdraw();
+    expect(await keepTagsOf(stage, served)).toEqual(wanted);
   }, PATIENCE);
 }
 
