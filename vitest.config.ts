@@ -46,6 +46,14 @@ export default defineConfig({
         extends: true,
         test: { name: 'slow', include: [SLOW], globalSetup: CONTROL_PLANE_TOOLS, testTimeout: 300_000 },
       },
+      {
+        extends: true,
+        test: {
+          name: 'aws',
+          include: ['test/aws/**/*.test.ts'],
+          globalSetup: [CONTROL_PLANE_TOOLS, 'test/lab/aws/global-setup.ts'],
+        },
+      },
       // On whatever cluster the kubeconfig names.
       { extends: true, test: { name: 'pods', include: ['test/pods/**/*.test.ts'], testTimeout: 900_000 } },
     ],
