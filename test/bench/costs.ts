@@ -21,11 +21,17 @@ export function measureCosts(rounds: number) {
     };
     const team = await Team.join(plane);
 
+    const quiet = async () => {
+      while (Date.now() - (gateway.calls.at(-1)?.time ?? Infinity) < QUIET) await delay(100);
+    };
+    // The new leader's login and first listing are no Service's cost.
+    await quiet();
+
     const samples: Record<string, number[]> = {};
     const count = async (step: string, work: () => Promise<unknown>) => {
       const [requests, writes] = [gateway.calls.length, kubeWrites()];
       await work();
-      while (Date.now() - gateway.calls.at(-1)!.time < QUIET) await delay(100);
+      await quiet();
       (samples[`cloudRequestsPer${step}`] ??= []).push(gateway.calls.length - requests);
       (samples[`kubeWritesPer${step}`] ??= []).push(kubeWrites() - writes);
     };
