@@ -1,7 +1,7 @@
 import type { Dispatcher } from 'undici';
 import type { Clock } from '../support/clock.js';
 import { CloudError, Unconfirmed, type Deletion, type WriteGate } from './cloud.js';
-import { describeNetworkFailure } from './network-failure.js';
+import { describeNetworkFailure, wasCut } from './network-failure.js';
 import type { ProxyChoice } from '../support/proxy.js';
 import { RateLimit } from './rate-limit.js';
 import { RemoteClock } from '../support/remote-clock.js';
@@ -53,6 +53,9 @@ export const deleteFailed = ({ status }: Reply, error: CloudError): CloudError =
 const WITHDRAWN = 'the reason to delete it has to be checked again';
 class Withdrawn extends CloudError {}
 
+/** Unlike a timeout or a refused connection, this fails at once and seldom fails again. */
+class Cut extends CloudError {}
+
 /** Ends a delete of any number of writes at the first that is no longer justified. */
 export async function unlessWithdrawn(deletion: Promise<Deletion>): Promise<Deletion> {
   try {
@@ -85,12 +88,20 @@ export class Transport {
   async send(request: Request): Promise<Reply> {
     // A verdict rests on a dozen reads, so without this a cloud that fails a few of them would never give one.
     for (let tries = 1; ; tries++) {
-      const reply = await this.sendOnce(request);
-      const failures = reply.status < 500 ? 0 : (this.failuresInARow.get(request.service) ?? Infinity) + 1;
+      const reply = await this.sendOnce(request).catch((error: unknown) => {
+        if (error instanceof Cut) return error;
+        throw error;
+      });
+      const isCut = reply instanceof Cut;
+      const failures =
+        !isCut && reply.status < 500 ? 0 : (this.failuresInARow.get(request.service) ?? Infinity) + 1;
       this.failuresInARow.set(request.service, failures);
-      const mayPass = REREAD.statuses.includes(reply.status) && reply.headers['retry-after'] === undefined;
-      if (request.method !== 'GET' || !mayPass || tries === REREAD.tries || failures >= REREAD.downAfter)
-        return reply;
+      const mayPass =
+        isCut || (REREAD.statuses.includes(reply.status) && reply.headers['retry-after'] === undefined);
+      if (request.method === 'GET' && mayPass && tries < REREAD.tries && failures < REREAD.downAfter)
+        continue;
+      if (isCut) throw reply;
+      return reply;
     }
   }
 
@@ -118,7 +129,8 @@ export class Transport {
       return reply;
     } catch (error) {
       const failure = error instanceof CloudError ? error : failed(request, describeNetworkFailure(error));
-      throw progress.isSent && request.method === 'DELETE' ? new Unconfirmed(failure.message) : failure;
+      if (progress.isSent && request.method === 'DELETE') throw new Unconfirmed(failure.message);
+      throw wasCut(error) ? new Cut(failure.message) : failure;
     } finally {
       done.abort();
     }

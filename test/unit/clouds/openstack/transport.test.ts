@@ -6,7 +6,7 @@ import { pipeline } from 'node:stream';
 import type { TLSSocket } from 'node:tls';
 import forge from 'node-forge';
 import { describe, expect, test } from 'vitest';
-import { CloudError } from '../../../../src/clouds/cloud.js';
+import { CloudError, Unconfirmed } from '../../../../src/clouds/cloud.js';
 import type { OpenStackOptions } from '../../../../src/clouds/openstack/connect.js';
 import { FLOATING_IP, PORT } from '../../../../src/clouds/openstack/kinds.js';
 import { proxyFromEnvironment } from '../../../../src/support/proxy.js';
@@ -142,6 +142,42 @@ describe('after a 5xx', () => {
     await expect(session.delete(ADDRESS)).rejects.toThrow(`HTTP ${status}`);
     await expect(session.addTag(ADDRESS, 'a')).rejects.toThrow(`HTTP ${status}`);
     expect(sent().filter((method) => method !== 'GET')).toEqual(['DELETE', 'PUT']);
+  });
+});
+
+describe.each([
+  ['is reset', (response: ServerResponse) => void response.socket?.resetAndDestroy()],
+  ['is closed with no reply', (response: ServerResponse) => void response.destroy()],
+  [
+    'is cut within the reply',
+    (response: ServerResponse) => void response.write('{', () => response.destroy()),
+  ],
+])('when the connection %s', (_, cut) => {
+  async function afterOneAnswer() {
+    const client = await setUp();
+    await client.session.list(PORT);
+    client.server.answer = (_, response) => cut(response);
+    return { ...client, sent: () => client.server.calls.slice(1).map(({ method }) => method) };
+  }
+
+  test('a read is tried again', async () => {
+    const { server, session, sent } = await afterOneAnswer();
+    server.answer = (_, response) =>
+      sent().length < 5 ? cut(response) : { status: 200, body: { ports: [] } };
+    expect(await session.list(PORT)).toEqual([]);
+  });
+
+  test('every time, reads fail, and soon get one try each', async () => {
+    const { session, sent } = await afterOneAnswer();
+    for (let read = 0; read < 20; read++) await expect(session.list(PORT)).rejects.toThrow('was cut');
+    expect(sent()).toHaveLength(5 + 19);
+  });
+
+  test('no write is sent again', async () => {
+    const { session, sent } = await afterOneAnswer();
+    await expect(session.delete(ADDRESS)).rejects.toBeInstanceOf(Unconfirmed);
+    await expect(session.addTag(ADDRESS, 'a')).rejects.toThrow('was cut');
+    expect(sent()).toEqual(['DELETE', 'PUT']);
   });
 });
 
