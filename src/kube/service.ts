@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { CONDITION, FINALIZER, SKIP_WAIT } from '../support/names.js';
+import { CONDITION, FINALIZER, GROUP, SKIP_WAIT } from '../support/names.js';
 import { arrayOf, StringMap } from '../support/schemas.js';
 import { oneLine } from '../support/text.js';
 import { mentionsIn } from './mentions.js';
@@ -84,26 +84,37 @@ export const ServiceSchema: z.ZodType<Service> = ManifestSchema.transform(({ met
 
 const DNS_ANNOTATIONS = ['external-dns.alpha.kubernetes.io/hostname', 'external-dns.kubernetes.io/hostname'];
 
-const LONG_ANNOTATION = 256;
+/** Mooring and the conventions read annotations under these prefixes by their keys. Any other is only searched for mentions. */
+const READ_BY_KEY = [
+  `${GROUP}/`,
+  'service.beta.kubernetes.io/',
+  'loadbalancer.openstack.org/',
+  'cah-loadbalancer.k8s.cloudandheat.com/',
+  'cloud.google.com/',
+  'networking.gke.io/',
+  ...DNS_ANNOTATIONS,
+];
+
+/** No annotation can have this key. */
+const ALL_MENTIONS = '(mentions)';
 
 /**
- * For keeping every Service of a cluster in memory. One that no controller has a finalizer on, and that wants no load
- * balancer, matters only for what it mentions. So that is all that is kept of its long annotations.
- * Its DNS names stay, since it may have a record from before a change of type.
+ * For keeping every Service of a cluster in memory. One that wants no load balancer, and that Mooring does not hold,
+ * keeps the annotations that are read by key, since it may have a record from before a change of type.
+ * Of the others, only what they mention is kept.
  */
 export const AbridgedServiceSchema: z.ZodType<Service> = ServiceSchema.transform((service) => {
-  if (service.isLoadBalancer || service.finalizers.length > 0) return service;
+  if (service.isLoadBalancer || isHeld(service)) return service;
+  const annotations: Record<string, string> = {};
+  const others: string[] = [];
+  for (const [key, value] of Object.entries(service.annotations)) {
+    if (READ_BY_KEY.some((prefix) => key.startsWith(prefix))) annotations[key] = value;
+    else others.push(value);
+  }
+  const mentions = [...new Set(mentionsIn(others))].join(' ');
   // A match is a slice, which would keep the whole text alive.
-  const abridged = (value: string): string =>
-    structuredClone(['...', ...new Set(mentionsIn(value))].join(' '));
-  const annotations = Object.entries(service.annotations).map(
-    ([key, value]) =>
-      [
-        key,
-        value.length > LONG_ANNOTATION && !DNS_ANNOTATIONS.includes(key) ? abridged(value) : value,
-      ] as const,
-  );
-  return { ...service, annotations: Object.fromEntries(annotations) };
+  if (mentions) annotations[ALL_MENTIONS] = structuredClone(mentions);
+  return { ...service, annotations };
 });
 
 export interface Named {

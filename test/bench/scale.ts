@@ -187,7 +187,15 @@ export function measureFirstOfMany(count: number) {
   });
 }
 
-/** The leader's peak memory in a cluster of ClusterIP Services, each with 10 KB of annotations. */
+const notes = (index: number, count: number) =>
+  Object.fromEntries(
+    Array.from({ length: count }, (_, note) => [
+      `note-${note}`,
+      `${index} ${note} `.padEnd(10_000 / count, 'x '),
+    ]),
+  );
+
+/** The leader's peak memory among ClusterIP Services with 10 KB of annotations each, in one or in 100. Half have a finalizer. */
 export function measureBystanders(count: number) {
   return onRig({ replicaCount: 1 }, {}, async ({ plane, mooring }) => {
     const [leader] = mooring.replicas;
@@ -195,7 +203,8 @@ export function measureBystanders(count: number) {
     const team = await Team.join(plane);
     await inParallel(count, (index) =>
       team.create(`inner-${index}`, {
-        annotations: { note: `${index} `.repeat(2000).padEnd(10_000) },
+        annotations: notes(index, index % 2 === 0 ? 1 : 100),
+        finalizers: index % 4 < 2 ? [] : ['example.com/other'],
         spec: { type: 'ClusterIP', clusterIP: 'None' },
       }),
     );
