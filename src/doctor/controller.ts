@@ -62,6 +62,17 @@ export async function findController(api: KubeApi, signs: ControllerSigns): Prom
     }
   }
   const [first, second] = found;
+  // With hosted control planes, the only controller in sight can be a guest cluster's.
+  if (first && !second && hasKubeconfig(first.container)) {
+    const { namespace, name } = first.workload;
+    const doubt = `${namespace}/${name} has a kubeconfig of its own, so it may serve another cluster`;
+    return {
+      check: skipped(
+        NAME,
+        `${doubt}; take its --cluster-name and its Secret only if that kubeconfig is for this one`,
+      ),
+    };
+  }
   if (!first || second) {
     const why = second
       ? `several workloads run ${signs.program}`
@@ -102,6 +113,10 @@ const commandLine = ({ command, args, env }: Container): string =>
       /\$\((\w+)\)/g,
       (whole, name: string) => env.findLast((each) => each.name === name)?.value ?? whole,
     );
+
+/** Without either flag, a controller serves the cluster that it runs in. The flags for authentication do not count. */
+const hasKubeconfig = (container: Container): boolean =>
+  /(?:^|[\s"'])--(?:kubeconfig|master)(?:=|\s+)(?!""|''|-)\S/.test(commandLine(container));
 
 /** A script can add flags, and so can a variable whose value is not in the workload. */
 function showsAllFlags(container: Container): boolean {

@@ -50,6 +50,12 @@ const fromConfigMap = { valueFrom: { configMapKeyRef: { name: 'occm', key: 'valu
 
 test.each([
   ['no flag', { args: [CONFIG] }, 'kubernetes'],
+  ['an empty kubeconfig', { args: ['--kubeconfig=', CONFIG] }, 'kubernetes'],
+  [
+    'a kubeconfig only for its own clients',
+    { args: [CONFIG, '--authentication-kubeconfig=/a'] },
+    'kubernetes',
+  ],
   ['a flag with an underscore', { args: [CONFIG, '--cluster_name=prod'] }, 'prod'],
   ['a flag in a script', { command: ['sh', '-c', `exec /occm ${CONFIG} \\\n --cluster-name=prod`] }, 'prod'],
   [
@@ -74,6 +80,22 @@ test.each([
   const { clusterName, check } = await examine(container);
   expect(clusterName).toBeUndefined();
   expect(check.message).toMatch(/clusterName=NAME.*NAME is its --cluster-name, which cannot be read/);
+});
+
+test.each([
+  { args: [CONFIG, '--cluster-name=guest', '--kubeconfig=/etc/guest/value'] },
+  { args: [CONFIG, '--kubeconfig', '/etc/guest/value'] },
+  { args: [CONFIG, '--kubeconfig=$(FILE)'], env: [{ name: 'FILE', ...fromConfigMap }] },
+  { args: [CONFIG, '--master=https://guest.example'] },
+  { command: ['sh', '-c', `exec /occm ${CONFIG} \\\n "--kubeconfig=/etc/guest/value"`] },
+])('a controller that may serve another cluster gives no name, Secret or command: %j', async (container) => {
+  const { check, ...values } = await examine(container);
+  expect(values).toEqual({});
+  expect(check.result).toBe('skipped');
+  expect(check.message).toMatch(
+    /^kube-system\/occm has a kubeconfig of its own, so it may serve another cluster/,
+  );
+  expect(check.message).not.toContain('helm install');
 });
 
 test('a controller that is scaled to zero may be a former one, and says nothing', async () => {
