@@ -158,6 +158,23 @@ function nextVisit(
   return isUnderWay ? whileCloudWorks(status, now, longest) : waiting(pauseFor(status, now, longest));
 }
 
+/** A record's times are in whole seconds. */
+const JUST_NOW = 2000;
+
+/**
+ * Letting a Service go changes its record, but not the cloud. If a look has only just found everything gone,
+ * the next is the one that ends the settle time.
+ */
+export function whileJustCleared(
+  { status }: LoadBalancerRecord,
+  settle: number,
+  now: number,
+): Outcome | undefined {
+  const age = now - Date.parse(status.since);
+  const isClear = status.reason === 'ResourcesGone' && status.resources.every(({ gone }) => gone);
+  return isClear && age < Math.min(JUST_NOW, settle) ? waiting(settle - age) : undefined;
+}
+
 /** How long a delete that the cloud has accepted counts as under way, and not as stuck. */
 const PATIENCE = 120_000;
 

@@ -2,7 +2,7 @@ import { setImmediate as yieldToRequests } from 'node:timers/promises';
 import type { KubeApi } from '../kube/api.js';
 import type { Change } from '../kube/cache.js';
 import { Queue, waiting, type Outcome } from '../kube/queue.js';
-import { fullName, type Service } from '../kube/service.js';
+import { fullName, isHeld, wantsLoadBalancer, type Service } from '../kube/service.js';
 import { messageOf } from '../support/errors.js';
 import { sameJson, unique } from '../support/values.js';
 import { Cluster, type ClusterOptions } from './cluster.js';
@@ -22,6 +22,9 @@ export interface GuardOptions extends Dependencies, Pick<ClusterOptions, 'store'
 const STALE_RETRY = 1000;
 const FIRST_RESYNC_RETRY = 2000;
 const LONG_BACKLOG = 100;
+
+const isRoutine = ({ spec: { teardown, wishes }, status }: LoadBalancerRecord): boolean =>
+  !teardown && !wishes.keepAddress && wishes.pinnedAddresses.length === 0 && status.reason !== UNCHECKED;
 
 /** One leader's term: watches the cluster, and turns changes and the resync into passes. */
 export class Guard {
@@ -48,7 +51,7 @@ export class Guard {
     this.reconciler = new Reconciler({
       ...options,
       cluster: this.cluster,
-      onRecordChanged: (uid) => this.reconciling.add(uid),
+      onRecordChanged: (uid) => this.lookAgain(uid),
       isOver: () => this.reconciling.isStopped(),
     });
     this.registering = this.queue((uid) => this.reconciler.register(uid));
@@ -106,22 +109,29 @@ export class Guard {
   }
 
   private onServiceChange({ uid, before, after, final }: Change<Service>): void {
-    const substance = (service: Service | undefined): unknown => ({
+    const substance = (service: Service | undefined, ignoresFinalizers = false): unknown => ({
       ...service,
       resourceVersion: '',
       condition: '',
+      // A controller puts its finalizer on before it makes anything.
+      ...(service && wantsLoadBalancer(service) && ignoresFinalizers && { finalizers: isHeld(service) }),
     });
     if (sameJson(substance(before), substance(after))) return;
     this.registering.add(uid);
     // The first listing is no change: the resync covers it with one listing of the cloud.
-    if (!this.isSynced) return;
+    if (!this.isSynced || sameJson(substance(before, true), substance(after, true))) return;
 
     // Those who share anything with this Service may now have another verdict.
     const keys = [before, after, final].flatMap((service) => (service ? serviceKeys(service) : []));
     const neighbours = keys.flatMap((key) => this.cluster.records.find(key)).map((record) => record.uid);
-    for (const each of unique([uid, ...neighbours])) {
-      if (this.cluster.record(each)) this.reconciling.add(each);
-    }
+    for (const each of unique([uid, ...neighbours])) if (this.cluster.record(each)) this.lookAgain(each);
+  }
+
+  /** A controller reports a load balancer in several writes. A teardown, and a wish to be stored, wait for none. */
+  private lookAgain(uid: string): void {
+    const record = this.cluster.record(uid);
+    if (record && isRoutine(record)) this.reconciling.addSoon(uid);
+    else this.reconciling.add(uid);
   }
 
   /** Only comings and goings matter: any other change is the guard's own. */

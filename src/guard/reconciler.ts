@@ -11,18 +11,24 @@ import { sameJson } from '../support/values.js';
 import type { Audit } from '../record/audit.js';
 import type { Logger } from '../telemetry/log.js';
 import { ReleaseRefused, type Cluster } from './cluster.js';
-import { conclude, whileCloudWorks } from './conclusion.js';
+import { conclude, whileCloudWorks, whileJustCleared } from './conclusion.js';
 import { departures, leftInPlace } from './departures.js';
 import { gather, unreadable, type CloudRead, type Target } from './gather.js';
-import { progressOf, RELEASE_REFUSED, type Attempt } from './progress.js';
+import { firstDelete, progressOf, RELEASE_REFUSED, type Attempt } from './progress.js';
 import type { LoadBalancerRecord } from '../record/record.js';
-import { planRegistration, type RegistrationPlan } from './registration.js';
+import { planRegistration, UNCHECKED, type RegistrationPlan } from './registration.js';
 import type { Settings } from './settings.js';
-import { callsForDelete, nextSteps, owned, type Step } from './steps.js';
+import { callsForDelete, graceEndsAt, nextSteps, owned, type Step } from './steps.js';
 import { observe, type Observation } from './observation.js';
 
 /** How long to wait for a watch to bring what is known to be on its way. */
 const CATCH_UP = 400;
+
+/** A hurried watch is current within this time. If it is not, the looks go on, since not all of them end in a delete. */
+const WATCH_PATIENCE = 2000;
+
+/** A delete that takes longer than this gets a whole look, which reports what the cloud is doing. */
+const QUICK_DELETE = 5000;
 
 interface TimedRead {
   /** Absent if there was no login. */
@@ -51,7 +57,9 @@ interface ReconcilerOptions extends Dependencies {
 export class Reconciler {
   private readonly refused = new WeakSet<Service>();
   /** For each record as it was last written, the resource that the cloud was then deleting. */
-  private readonly awaited = new WeakMap<LoadBalancerRecord, Resource>();
+  private readonly awaited = new WeakMap<LoadBalancerRecord, Resource & { askedAt?: number }>();
+  /** Since when the record's next delete has waited for the watch of Services. */
+  private readonly unconfirmedSince = new WeakMap<LoadBalancerRecord, number>();
 
   constructor(private readonly options: ReconcilerOptions) {}
 
@@ -89,23 +97,28 @@ export class Reconciler {
 
   /** Reads the Service's cloud resources, takes the next step, and reports. */
   async reconcile(uid: string): Promise<Outcome> {
-    const { cluster } = this.options;
+    const { cluster, clock, settings } = this.options;
     const record = cluster.record(uid);
     if (!record) return DONE;
-    if (!this.isUpToDate(record)) return waiting(CATCH_UP);
+    if (!this.isUpToDate(record) || this.awaitsWatch(record)) return waiting(CATCH_UP);
+    const settling = !cluster.service(uid) && whileJustCleared(record, settings.settle, clock.now());
+    if (settling) return settling;
     const stillBusy = await this.glanceAtAwaited(record);
     if (stillBusy) return stillBusy;
     let read = await this.readCloud(record);
     let judged = this.judge(record, read);
 
     if (judged && callsForDelete(judged)) {
-      const { maxReadAge } = this.options.settings;
+      const { maxReadAge } = settings;
       const confirm = (): Promise<boolean> => cluster.confirm(uid, record.spec.service, maxReadAge / 2);
       let isConfirmed = await confirm();
       if (isConfirmed && this.ageOf(read) > Math.min(PROMPT_READ, maxReadAge)) {
         [read, isConfirmed] = await Promise.all([this.readCloud(record, read), confirm()]);
       }
-      if (!isConfirmed) return waiting(CATCH_UP);
+      if (!isConfirmed) {
+        this.unconfirmedSince.set(record, clock.monotonic());
+        return waiting(CATCH_UP);
+      }
       judged = this.judge(record, read);
       if (judged && judged.unreadable === undefined && !callsForDelete(judged)) return waiting(0);
     }
@@ -119,11 +132,39 @@ export class Reconciler {
       { ...judged, record: { ...record, resourceVersion: saved.resourceVersion } },
       { ...attempt, isTooSlow },
     );
-    const [busy, latest] = [owned(judged).find(({ resource }) => resource.busy), cluster.record(uid)];
-    const isOnlyWaiting = attempt.steps.length === 0 && sameJson(latest?.spec, record.spec);
-    if (busy && latest && isOnlyWaiting && latest.status.reason === 'Deleting')
-      this.awaited.set(latest, busy.resource);
+    this.noteAwaited(judged, attempt);
     return outcome;
+  }
+
+  /** A look that calls for a delete is thrown away unless the watch is current, so the watch is hurried first. */
+  private awaitsWatch(record: LoadBalancerRecord): boolean {
+    const { cluster, clock } = this.options;
+    if (!this.unconfirmedSince.has(record) && this.beginsWithDelete(record))
+      this.unconfirmedSince.set(record, clock.monotonic());
+    const waited = clock.monotonic() - (this.unconfirmedSince.get(record) ?? -Infinity);
+    return waited < WATCH_PATIENCE && !cluster.services.demandCurrent();
+  }
+
+  /** Going by the record alone: its teardown has just begun, and no controller will clean up. */
+  private beginsWithDelete(record: LoadBalancerRecord): boolean {
+    const { cluster, settings, clock } = this.options;
+    const { spec, status } = record;
+    if (!spec.teardown || spec.withdrawn || status.reason !== UNCHECKED || settings.mode !== 'enforce')
+      return false;
+    // A wish to keep is stored first, and at once.
+    if (spec.wishes.keepAddress || !status.resources.some(({ verdict }) => verdict === 'owned')) return false;
+    const service = cluster.service(record.uid);
+    return graceEndsAt({ ...this.targetOf(record), service, settings, now: clock.now() }) === undefined;
+  }
+
+  private noteAwaited(judged: Observation, attempt: Attempt): void {
+    const { cluster, clock } = this.options;
+    const latest = cluster.record(judged.record.uid);
+    if (latest?.status.reason !== 'Deleting' || !sameJson(latest.spec, judged.record.spec)) return;
+    const busy = owned(judged).find(({ resource }) => resource.busy);
+    const begun = attempt.setback ? undefined : firstDelete(judged, attempt);
+    if (begun) this.awaited.set(latest, { ...begun.resource, askedAt: clock.monotonic() });
+    else if (busy && attempt.steps.length === 0) this.awaited.set(latest, busy.resource);
   }
 
   /** One read in place of a dozen, while the cloud works on a delete. It can only put a whole look off. */
@@ -133,7 +174,9 @@ export class Reconciler {
     const outcome = whileCloudWorks(record.status, clock.now(), settings.resync);
     if (awaited && outcome.kind === 'waiting' && outcome.isAdvancing) {
       const reading = cloud.connect().then((session) => session.get(awaited.kind, awaited.id));
-      if ((await reading.catch(() => undefined))?.busy === awaited.busy) return outcome;
+      const busy = (await reading.catch(() => undefined))?.busy;
+      const isJustAsked = clock.monotonic() - (awaited.askedAt ?? -Infinity) < QUICK_DELETE;
+      if (busy !== undefined && (busy === awaited.busy || isJustAsked)) return outcome;
     }
     this.awaited.delete(record);
     return undefined;

@@ -44,7 +44,13 @@ export const owned = ({ findings }: Observation): GuardFinding[] =>
   findings.filter(({ verdict }) => verdict === 'owned');
 
 /** When the controller's time to clean up by itself runs out, if it still has any. */
-export function graceEndsAt({ record, service, convention, settings, now }: Observation): number | undefined {
+export function graceEndsAt({
+  record,
+  service,
+  convention,
+  settings,
+  now,
+}: Pick<Observation, 'record' | 'service' | 'convention' | 'settings' | 'now'>): number | undefined {
   const { teardown } = record.spec;
   if (!teardown) return undefined;
   const isAtWork = ({ finalizers }: Service): boolean =>

@@ -19,6 +19,9 @@ const RETRY_RATE = { interval: 200, burst: 20 };
 /** While routine keys wait, one pass in this many is theirs. */
 const ROUTINE_SHARE = 3;
 
+/** Long enough for a controller's writes that belong together. */
+const BURST = 100;
+
 export interface QueueOptions {
   clock: Clock;
   concurrency: number;
@@ -40,6 +43,8 @@ export class Queue {
   private readonly advanced = new Set<string>();
   private readonly running = new Map<string, Promise<void>>();
   private readonly again = new Set<string>();
+  /** The keys of `addSoon` for which no pass has begun since. */
+  private readonly soon = new Set<string>();
   private readonly timers = new Map<string, AbortController>();
   private readonly failures = new Map<string, number>();
   /** Counted separately, so that a mass of routine failures does not put off an urgent key's retry. */
@@ -66,6 +71,15 @@ export class Queue {
     }
     // Deferred, so that a pass never starts in the middle of its caller's bookkeeping.
     queueMicrotask(() => this.pump());
+  }
+
+  /** Lets one pass serve a burst of changes. Later ones do not put it off. */
+  addSoon(key: string): void {
+    if (this.soon.has(key)) return;
+    this.soon.add(key);
+    void this.options.clock.sleep(BURST).then(() => {
+      if (this.soon.has(key)) this.add(key);
+    });
   }
 
   /** Whether a pass is under way, due, or backing off after a failure. */
@@ -106,6 +120,7 @@ export class Queue {
       this.turnsSinceRoutine = lane === routine ? 0 : this.turnsSinceRoutine + 1;
       lane?.delete(key);
       this.advanced.delete(key);
+      this.soon.delete(key);
       this.running.set(
         key,
         this.attempt(key).then((outcome) => this.finish(key, outcome)),

@@ -28,6 +28,27 @@ test('runs no more keys at once than allowed, urgent ones first', async () => {
   expect(starts.map(({ key, at }) => key + at)).toEqual(['d0', 'a0', 'b100', 'c100']);
 });
 
+test('one pass serves a burst of changes, and a stream of them does not put it off', async () => {
+  const { clock, queue, starts } = setUp(() => DONE);
+  for (let change = 0; change < 5; change++) {
+    queue.addSoon('a');
+    await clock.advance(30);
+  }
+  await clock.advance(1000);
+  expect(starts.map(({ at }) => at)).toEqual([100, 220]);
+});
+
+test('a pass that begins after a change serves it, and one that began before does not', async () => {
+  const { clock, queue, starts } = setUp((_key, clock) => clock.sleep(500).then(() => DONE));
+  queue.addSoon('a');
+  queue.add('a');
+  queue.add('b');
+  await clock.advance(10);
+  queue.addSoon('b');
+  await clock.advance(2000);
+  expect(starts.map(({ key, at }) => key + at)).toEqual(['a0', 'b0', 'b500']);
+});
+
 test('a key that advances keeps its turn, and one that only waits goes to the back', async () => {
   const outcomes = { a: [advancing(0), waiting(0), DONE], b: [DONE], c: [DONE], d: [DONE] };
   const { clock, queue, starts } = setUp((key) => clock.sleep(100).then(() => outcomes[key].shift()), {
