@@ -5,3 +5,13 @@ export { TEST, type Call, type Fault, type Hook, type Injection, type Matcher } 
 export { REGION } from './layer/index.js';
 export { isWrite } from './layer/wire.js';
 export { clusterTag, registerNodes, type AwsCluster, type Instance, type Vpc } from './network.js';
+export { AwsController, startAwsController } from './controllers/index.js';
+export {
+  BINDING_FINALIZER,
+  BINDING_TYPE,
+  bindingsIn,
+  installCrds,
+  type Binding,
+} from './controllers/lbc/crds.js';
+export { CCM, LBC, type AwsControllerOptions, type ControllerKind } from './controllers/options.js';
+export { awsAnnotations, LBC_CLASS, LBC_FINALIZER } from './controllers/service.js';

@@ -222,8 +222,10 @@ export class Balancers {
     if (ids.length === 0 || ids.length > MAX_TAGGED)
       throw new Refusal('ValidationError', `From 1 to ${MAX_TAGGED} resources can be described at a time`);
     const targetGroups = ids.some((id) => id.includes(':targetgroup/')) ? await this.targetGroupArns() : [];
+    // A listener's default rule is made by no call of its own.
+    const holderOf = (id: string) => id.replace(/:listener-rule(.*)\/\w+$/, ':listener$1');
     const gone = ids.find(
-      (id) => !this.balancers.has(id) && !this.forwards.has(id) && !targetGroups.includes(id),
+      (id) => !this.balancers.has(id) && !this.forwards.has(holderOf(id)) && !targetGroups.includes(id),
     );
     if (gone) throw notFound(gone);
   }
