@@ -3,6 +3,7 @@ import type { Resource, Scope } from '../clouds/cloud.js';
 import { serviceConventions, type CloudAccess } from '../conventions/convention.js';
 import type { Mode } from '../kube/policy.js';
 import { isAddressKind } from '../record/record.js';
+import { awaitingBackends } from '../ownership/unit.js';
 import { unique } from '../support/values.js';
 import { examine, type Examined } from '../sweep/examine.js';
 import { listProject } from '../sweep/scan.js';
@@ -48,11 +49,7 @@ export async function takeInventory(options: InventoryOptions): Promise<Survey> 
   const project = await listProject(options, cluster);
   const { session, listing } = project;
   onProgress?.('Reading the cluster');
-  const view = await readView(
-    cluster,
-    conventions.map(({ name }) => name),
-    unique(conventions.flatMap(({ sources = [] }) => sources)),
-  );
+  const view = await readView(cluster, conventions);
 
   const addresses = addressesIn(listing.resources, options);
   const sought = new Set(isSought ? listing.resources.filter(isSought) : []);
@@ -120,8 +117,8 @@ function addressesIn(resources: readonly Resource[], { conventions }: CloudAcces
 /** Those without which there is no verdict come before those that could only change the reason to spare. */
 function poolsToRead(examined: readonly Examined[]): Resource[] {
   const open = examined.filter(({ unit, reason }) => unit.backends === 'unread' && reason !== 'InUse');
-  const pools = [...open.filter(({ verdict }) => verdict === 'unknown'), ...open].flatMap(
-    ({ unit }) => unit.pools ?? [],
+  const pools = [...open.filter(({ verdict }) => verdict === 'unknown'), ...open].flatMap(({ unit }) =>
+    awaitingBackends(unit),
   );
   return unique(pools).slice(0, MOST_POOLS_READ);
 }

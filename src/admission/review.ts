@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ServiceConvention } from '../conventions/convention.js';
+import { interpreterOf, type ServiceConvention } from '../conventions/convention.js';
 import { ServiceSchema } from '../kube/service.js';
 import type { LoadBalancerRecord } from '../record/record.js';
 import { FIELD_MANAGER } from '../support/names.js';
@@ -47,6 +47,15 @@ export interface AdmissionContext extends Policy {
   /** Undefined if it cannot be had at once: a deletion never waits or fails for the sake of a warning. */
   readRecord(uid: string): Promise<LoadBalancerRecord | undefined>;
   conventions: readonly ServiceConvention[];
+}
+
+export function interpreted(request: Request, { conventions }: AdmissionContext): Request {
+  const interpret = interpreterOf(conventions);
+  return {
+    ...request,
+    ...('object' in request && { object: interpret(request.object) }),
+    ...('oldObject' in request && { oldObject: interpret(request.oldObject) }),
+  };
 }
 
 /** The field manager tells Mooring from a person who shares its kubeconfig. The username is what authorises. */

@@ -7,7 +7,7 @@ import { oneLine } from '../support/text.js';
 import type { Logger } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import { mutate } from './mutate.js';
-import { ReviewSchema, type AdmissionContext, type Answer, type Request } from './review.js';
+import { interpreted, ReviewSchema, type AdmissionContext, type Answer, type Request } from './review.js';
 import { LONGEST_WARNING, validate } from './validate.js';
 
 /** An API server takes objects of up to 3 MiB, and a review carries two of them. */
@@ -62,7 +62,7 @@ export function createAdmissionServer(
       }
       const { request } = review.data;
       response.setHeader('content-type', 'application/json');
-      const answer = await decide(request, context);
+      const answer = await decide(interpreted(request, context), context);
       response.locals.result = answer.refusal ? 'refused' : answer.patch?.length ? 'patched' : 'allowed';
       response.end(JSON.stringify(reply(request.uid, answer)));
     };

@@ -53,6 +53,8 @@ export interface Backend {
   createdAt?: number;
   /** Whether its machine still exists. See `CloudSession.withPresence`. */
   presence?: Presence;
+  /** Set where a cloud knows that as soon as it reads the backend. */
+  exists?: boolean;
 }
 
 /** Only a login that would see a machine can say that it is absent. */
@@ -72,6 +74,10 @@ export interface Search {
   kind: string;
   field: 'id' | 'name' | 'description' | 'address' | 'parent' | 'tag' | 'uses';
   value: string;
+  /** It finds only what has this tag too. */
+  withTag?: string;
+  /** The rows are enough: whatever takes a further read of each may be old, or missing. */
+  isShallow?: boolean;
 }
 
 /** The values under which a search by this field finds the resource. */
@@ -107,8 +113,8 @@ export interface CloudReader {
   get(kind: string, id: string): Promise<Resource | undefined>;
   /** Exact matches only. A search by ID or address may also find another project's resource. */
   search(search: Search): Promise<Resource[]>;
-  /** The same resource, with `backends` filled in if it is a pool. */
-  withBackends(resource: Resource): Promise<Resource>;
+  /** The same resource, with `backends` filled in if it is a pool. With `mayBeOld`, an earlier read of them will do. */
+  withBackends(resource: Resource, mayBeOld?: boolean): Promise<Resource>;
   /** How far the clock that dates this kind is ahead of ours. Undefined until a reply has told the time. */
   clockOffset(kind: string): number | undefined;
 }
@@ -132,7 +138,10 @@ export interface Quota {
 export const countsAgainst = (quota: Pick<Quota, 'kind'>, { kind, countsAs = [kind] }: Resource): boolean =>
   countsAs.includes(quota.kind);
 
-/** One login. It never renews itself, so everything read through it comes from one scope. */
+/**
+ * One login. It never renews itself, so everything read through it comes from one scope.
+ * No read is older than the call of `connect` that gave it, and each new look at the cloud begins with another.
+ */
 export interface CloudSession extends CloudReader {
   /** Every resource of one kind in the project. A row that cannot be read is left out, and `onSkipped` is told. */
   list(kind: string, onSkipped?: (why: string) => void): Promise<Resource[]>;

@@ -6,12 +6,15 @@ export type Link = Search & { last?: true };
 /** A delete can rest on a walk as quick as this. After a slower one, all of its searches are made again at once. */
 export const PROMPT_READ = 3000;
 
-export const searchKey = ({ kind, field, value }: Search): string => `${kind}/${field}/${value}`;
+export const searchKey = ({ kind, field, value, withTag, isShallow }: Search): string =>
+  `${kind}/${field}/${value}${withTag ? `\n${withTag}` : ''}${isShallow ? '\n' : ''}`;
 
 export const identity = ({ kind, id }: Pick<Resource, 'kind' | 'id'>): string => `${kind}/${id}`;
 
-export const matches = (resource: Resource, { kind, field, value }: Search): boolean =>
-  resource.kind === kind && searchValues(resource, field).includes(value);
+export const matches = (resource: Resource, { kind, field, value, withTag }: Search): boolean =>
+  resource.kind === kind &&
+  searchValues(resource, field).includes(value) &&
+  (withTag === undefined || searchValues(resource, 'tag').includes(withTag));
 
 export interface Trail {
   /** Resources that were there before. An empty listing can be a filter gone wrong, so each is read by its ID. */
@@ -38,8 +41,12 @@ export async function follow(
     const results =
       field === 'id' && expected.has(identity({ kind, id: value }))
         ? [(await reader.get(kind, value)) ?? []].flat()
-        : await reader.search({ kind, field, value });
+        : await reader.search(link);
     for (const result of results) {
+      if (link.isShallow) {
+        if (!found.has(identity(result))) found.set(identity(result), result);
+        continue;
+      }
       const resource = await reader.withBackends(result);
       for (const child of resource.children ?? []) expected.set(identity(child), child);
       found.set(identity(resource), resource);

@@ -21,7 +21,7 @@ export function measured(cloud: Cloud, { cloudCalls, deletions }: Metrics): Clou
     get: (kind, id) => count('get', session.get(kind, id)),
     search: (search) => count('search', session.search(search)),
     // Mostly answered from memory, so counting it would hide a failing cloud among successes.
-    withBackends: (resource) => session.withBackends(resource),
+    withBackends: (resource, mayBeOld) => session.withBackends(resource, mayBeOld),
     withPresence: (resources) => session.withPresence(resources),
     clockOffset: (kind) => session.clockOffset(kind),
     list: (kind, onSkipped) => count('list', session.list(kind, onSkipped)),

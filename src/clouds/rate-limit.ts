@@ -1,8 +1,5 @@
 import type { Clock } from '../support/clock.js';
 
-/** Up to this much of the rate may be spent at once. */
-const BURST = 1000;
-
 /** Gives out turns in the order asked for, at a steady rate. */
 export class RateLimit {
   private line = Promise.resolve();
@@ -12,6 +9,8 @@ export class RateLimit {
   constructor(
     private readonly perSecond: number,
     private readonly clock: Clock,
+    /** Up to this much of the rate may be spent at once. */
+    private readonly burst = 1000,
   ) {}
 
   /** Resolves early when the signal aborts. */
@@ -37,7 +36,7 @@ export class RateLimit {
     const interval = 1000 / this.perSecond;
     while (!signal.aborted) {
       const now = this.clock.monotonic();
-      const due = Math.max(this.pausedUntil, this.spentUntil - Math.max(BURST - interval, 0));
+      const due = Math.max(this.pausedUntil, this.spentUntil - Math.max(this.burst - interval, 0));
       if (now >= due) {
         this.spentUntil = Math.max(this.spentUntil, now) + interval;
         return;

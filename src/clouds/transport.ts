@@ -17,6 +17,8 @@ export interface TransportOptions {
   clock: Clock;
   writeGate: WriteGate;
   requestsPerSecond: number;
+  /** How long a stretch of that rate may be spent at once. */
+  burst?: number;
   /** For one request, from connecting to the last byte of the reply. */
   timeout: number;
 }
@@ -28,6 +30,10 @@ export interface Request {
   url: string;
   headers?: Record<string, string>;
   body?: unknown;
+  /** For an API that takes every call as a POST of this text. `method` then says only what the call does. */
+  form?: string;
+  /** For a cloud that asks for a pause in its reply's body: how long one to make. */
+  pauseAfter?: (reply: Reply) => number;
   /** A login changes nothing in the cloud. Anything else but a GET must pass the write gate. */
   isLogin?: boolean;
   /** Asked after the write gate. A no throws, and `unlessWithdrawn` makes an outcome of that. */
@@ -39,7 +45,7 @@ export interface Request {
 export interface Reply {
   status: number;
   headers: Record<string, string | string[] | undefined>;
-  /** Undefined unless it is JSON. */
+  /** The text, in reply to a form. Otherwise undefined unless it is JSON. */
   body: unknown;
 }
 
@@ -66,7 +72,7 @@ export async function unlessWithdrawn(deletion: Promise<Deletion>): Promise<Dele
   }
 }
 
-/** JSON over HTTP to a cloud. It never repeats a write, and never follows a redirect: that would hand the token on. */
+/** HTTP to a cloud. It never repeats a write, and never follows a redirect: that would hand the token on. */
 export class Transport {
   private readonly closing = new AbortController();
   private readonly rateLimit: RateLimit;
@@ -80,7 +86,7 @@ export class Transport {
     private readonly proxyFor: ProxyChoice,
     tls: TlsSettings,
   ) {
-    this.rateLimit = new RateLimit(options.requestsPerSecond, options.clock);
+    this.rateLimit = new RateLimit(options.requestsPerSecond, options.clock, options.burst);
     this.routes = new Routes(tls, proxyFor);
   }
 
@@ -125,6 +131,8 @@ export class Transport {
     try {
       const reply = await Promise.race([this.exchange(request, done.signal, progress), deadline]);
       this.obeyRetryAfter(reply);
+      const pause = request.pauseAfter?.(reply);
+      if (pause) this.pause(pause);
       this.readDate(request, reply, clock.monotonic() - start);
       return reply;
     } catch (error) {
@@ -165,7 +173,10 @@ export class Transport {
         },
         onResponseStart: (_, status, headers) => (head = { status, headers }),
         onResponseData: (_, chunk) => chunks.push(chunk),
-        onResponseEnd: () => resolve({ ...head, body: parseJson(Buffer.concat(chunks).toString()) }),
+        onResponseEnd: () => {
+          const text = Buffer.concat(chunks).toString();
+          resolve({ ...head, body: request.form === undefined ? parseJson(text) : text });
+        },
         onResponseError: (_, error) => reject(error),
       });
     });
@@ -195,12 +206,13 @@ export class Transport {
   }
 }
 
-function toDispatch({ method, headers, body }: Request, url: URL): Dispatcher.DispatchOptions {
+function toDispatch({ method, headers, body, form }: Request, url: URL): Dispatcher.DispatchOptions {
+  const target = { origin: url.origin, path: url.pathname + url.search };
+  if (form !== undefined) return { ...target, method: 'POST', headers, body: form };
   const hasBody = body !== undefined;
   return {
     method,
-    origin: url.origin,
-    path: url.pathname + url.search,
+    ...target,
     headers: {
       accept: 'application/json',
       'user-agent': 'mooring',

@@ -61,6 +61,13 @@ export interface ServiceConvention extends Convention {
   /** The kinds that carry Mooring's tags. */
   taggedKinds: readonly string[];
 
+  /**
+   * Set where the controller's idea of a Service is not Kubernetes' own: whether it has a load balancer, and what its
+   * addresses are. Every Service passes through this before anything else is asked of it.
+   */
+  interpret?(service: Service): Service;
+  /** In CEL: whether the Service in this variable gets a load balancer whatever its type. It agrees with `interpret`. */
+  servesAnyTypeIf?(variable: string): string;
   handles(service: Service): boolean;
   /** The other controller to which it leaves a Service that it does not handle, for the user to be told. */
   leavesTo?(service: Service): string | undefined;
@@ -77,6 +84,13 @@ export interface ServiceConvention extends Convention {
 
 export const servesServices = (convention: Convention): convention is ServiceConvention =>
   'handles' in convention;
+
+export type Interpreter = (service: Service) => Service;
+
+export function interpreterOf(conventions: readonly Convention[]): Interpreter {
+  const serving = conventions.filter(servesServices);
+  return (service) => serving.reduce((read, each) => each.interpret?.(read) ?? read, service);
+}
 
 /** A cloud, with the conventions that are enabled on it. */
 export interface CloudAccess {

@@ -4,7 +4,7 @@ import { readMountedSecret, withFilesOf, type MountedSecret } from '../admin/mou
 import { listRecords, type Records } from '../admin/records.js';
 import { listServices } from '../admin/services.js';
 import type { CloudDoctor, CloudProvider, ConnectOptions } from '../clouds/provider.js';
-import { serviceConventions, type CloudAccess } from '../conventions/convention.js';
+import { interpreterOf, serviceConventions, type CloudAccess } from '../conventions/convention.js';
 import type { KubeApi } from '../kube/api.js';
 import { covers, type Policy } from '../kube/policy.js';
 import type { Right } from '../kube/rights.js';
@@ -177,7 +177,9 @@ async function examineCloud<Flags>(
     ...{ ...access, origin, records, clusterOffset },
     hasLogin: doctor.hasLogin,
     now: connecting.clock.now(),
-    services: services?.filter((service) => wantsLoadBalancer(service) && covers(policy, service)),
+    services: services
+      ?.map(interpreterOf(access.conventions))
+      .filter((service) => wantsLoadBalancer(service) && covers(policy, service)),
   }).finally(() => access.cloud.close());
   const conventions = serviceConventions(access);
   return { checks, stampsNothing: conventions.length > 0 && conventions.every((each) => each.isDisabled) };

@@ -55,7 +55,7 @@ export class Drain {
     await this.approve(first);
 
     onProgress('Refusing new LoadBalancer Services');
-    const whyNotFrozen = await deadline.retry(() => freeze(api, clock));
+    const whyNotFrozen = await deadline.retry(() => freeze(api, clock, serviceConventions(this.options)));
     onStep(
       whyNotFrozen ? `Going on with no freeze: ${whyNotFrozen}.` : 'New LoadBalancer Services are refused.',
     );

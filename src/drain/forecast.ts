@@ -9,6 +9,7 @@ import type { GuardFinding } from '../guard/judge.js';
 import { observe, type Observation } from '../guard/observation.js';
 import { fullName, uidName, wantsLoadBalancer, type Service } from '../kube/service.js';
 import { controllerRelease, fateOf, leavingOf, type Leaving } from '../ownership/fate.js';
+import { isCommon } from '../ownership/findings.js';
 import { allNames, type Unit } from '../ownership/unit.js';
 import { label, type LoadBalancerRecord } from '../record/record.js';
 import { timestamp, unique } from '../support/values.js';
@@ -145,7 +146,9 @@ function opinionsOf(observations: readonly Observation[]): Opinion[] {
   }
   const kinds = unique(observations.flatMap(({ convention }) => convention.kinds));
   const place = ({ finding }: Opinion): number => kinds.indexOf(finding.resource.kind);
-  return [...opinions.values()].sort((a, b) => place(a) - place(b));
+  return [...opinions.values()].sort(
+    (a, b) => place(a) - place(b) || Number(isCommon(a.finding)) - Number(isCommon(b.finding)),
+  );
 }
 
 /** The Service's status shows the unit's address, or an annotation has its ID. */
@@ -185,6 +188,7 @@ function isAtRisk({ finding, reaching }: Opinion, isLeaving: Leaving): boolean {
     // What is named for another cluster may be this one's under a name that Mooring was not given.
     return evidence.elsewhere !== undefined && !isRenamedAway(finding, isLeaving);
   }
+  if (unit.protectedBy) return false;
   const isOneServices =
     part.role === 'listener' || (part.role === 'core' && part.mark?.uidName !== undefined);
   return isOneServices && part.mark !== undefined && isLeaving(part.mark);

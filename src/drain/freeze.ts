@@ -1,5 +1,6 @@
 /** Refuses new LoadBalancer Services, so that nothing puts back what the drain deletes. It needs no Pod. */
 import { z } from 'zod';
+import type { ServiceConvention } from '../conventions/convention.js';
 import { isTransient, KubeError, type KubeApi } from '../kube/api.js';
 import { attempt } from '../kube/connect.js';
 import type { Clock } from '../support/clock.js';
@@ -17,7 +18,12 @@ const REFUSAL =
 /** An API server loads a new policy within a second or two. */
 const TAKES_EFFECT = { within: 30_000, poll: 100 };
 
-const policy = {
+function wantsLoadBalancer(variable: string, conventions: readonly ServiceConvention[]): string {
+  const otherTypes = conventions.flatMap((each) => each.servesAnyTypeIf?.(variable) ?? []);
+  return `(${[`${variable}.spec.type == 'LoadBalancer'`, ...otherTypes].join(' || ')})`;
+}
+
+const policyFor = (conventions: readonly ServiceConvention[]): object => ({
   apiVersion: VERSION,
   kind: 'ValidatingAdmissionPolicy',
   metadata: { name: NAME },
@@ -31,14 +37,13 @@ const policy = {
     validations: [
       {
         // A Service that is a LoadBalancer already must still be able to change, and to lose its finalizers.
-        expression:
-          "object.spec.type != 'LoadBalancer' || (oldObject != null && oldObject.spec.type == 'LoadBalancer')",
+        expression: `!${wantsLoadBalancer('object', conventions)} || (oldObject != null && ${wantsLoadBalancer('oldObject', conventions)})`,
         message: REFUSAL,
         reason: 'Forbidden',
       },
     ],
   },
-};
+});
 
 const binding = {
   apiVersion: VERSION,
@@ -81,10 +86,17 @@ async function untilFrozenIs(wanted: boolean, api: KubeApi, clock: Clock): Promi
 }
 
 /** Returns once a new Service is really refused, or with the reason why it is not. */
-export async function freeze(api: KubeApi, clock: Clock): Promise<string | undefined> {
+export async function freeze(
+  api: KubeApi,
+  clock: Clock,
+  conventions: readonly ServiceConvention[],
+): Promise<string | undefined> {
   if (!(await hasPolicies(api)))
     return 'this cluster has no ValidatingAdmissionPolicy, which came with Kubernetes 1.30';
-  await attempt(`write the ValidatingAdmissionPolicy ${NAME}`, api.patch(POLICY, 'apply', policy));
+  await attempt(
+    `write the ValidatingAdmissionPolicy ${NAME}`,
+    api.patch(POLICY, 'apply', policyFor(conventions)),
+  );
   await attempt(`write the ValidatingAdmissionPolicyBinding ${NAME}`, api.patch(BINDING, 'apply', binding));
   const answer = await untilFrozenIs(true, api, clock);
   return (

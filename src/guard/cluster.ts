@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Source } from '../conventions/convention.js';
+import type { Interpreter, Source } from '../conventions/convention.js';
 import { isConflict, isGone, KubeError, type KubeApi } from '../kube/api.js';
 import { Cache, type Change } from '../kube/cache.js';
 import { announce } from '../kube/events.js';
@@ -25,6 +25,7 @@ export interface ClusterOptions {
   clusterId: string;
   /** The names of the conventions whose records are in force. */
   conventions: readonly string[];
+  interpret: Interpreter;
   /** Other kinds of object whose mention of a resource spares it. */
   sources: readonly Source[];
   store?: RecordStore;
@@ -56,7 +57,7 @@ export class Cluster implements WatchedCluster {
     this.services = new Cache({
       ...{ api, clock, log },
       path: SERVICES,
-      schema: AbridgedServiceSchema,
+      schema: AbridgedServiceSchema.transform(options.interpret),
       indexKeys: serviceKeys,
       onChange: (change) => {
         if (change.final) {
@@ -181,9 +182,11 @@ export class Cluster implements WatchedCluster {
   ): Promise<Service | undefined> {
     const { api, clock } = this.options;
     try {
-      const changed = await (effect.type === 'changeMetadata'
-        ? changeMetadata(api, service, effect.change)
-        : changeCondition(api, service, effect.condition));
+      const changed = this.options.interpret(
+        await (effect.type === 'changeMetadata'
+          ? changeMetadata(api, service, effect.change)
+          : changeCondition(api, service, effect.condition)),
+      );
       this.services.put(changed);
       return changed;
     } catch (error) {

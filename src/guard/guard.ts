@@ -7,7 +7,12 @@ import { messageOf } from '../support/errors.js';
 import { sameJson, unique } from '../support/values.js';
 import { Cluster, type ClusterOptions } from './cluster.js';
 import { serviceKeys } from '../record/references.js';
-import { kindsReadBy, type ServiceConvention, type Source } from '../conventions/convention.js';
+import {
+  interpreterOf,
+  kindsReadBy,
+  type ServiceConvention,
+  type Source,
+} from '../conventions/convention.js';
 import { Reconciler, type Dependencies } from './reconciler.js';
 import { isInert, type InertRecord, type LoadBalancerRecord } from '../record/record.js';
 import { UNCHECKED } from './registration.js';
@@ -42,6 +47,7 @@ export class Guard {
       ...{ api, clock, log },
       clusterId: settings.clusterId,
       conventions: conventions.map(({ name }) => name),
+      interpret: interpreterOf(conventions),
       sources: options.sources ?? [],
       store: options.store,
       writesOnlyRecords: options.writesOnlyRecords,

@@ -130,7 +130,9 @@ function commonPartsUsed(
     const recorded = recordedIn(subject, part.resource);
     const isUsed =
       unit.madeFor === 'cluster' &&
-      ((recorded && !recorded.discredited) || part.neededBy?.some((user) => users.has(user)));
+      (unit.servesAll === true ||
+        (recorded && !recorded.discredited) ||
+        part.neededBy?.some((user) => users.has(user)));
     if (isUsed) used.add(part);
     if (isUsed || part.mark?.uidName === uidName(subject)) users.add(part.resource);
   }

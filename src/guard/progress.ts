@@ -158,7 +158,8 @@ function whileHolding(observation: Observation, { setback, isTooSlow }: Attempt)
   }
   if (names) {
     const busy = remaining.find((resource) => resource.busy);
-    const delay = setback?.why ?? (busy && `${label(busy)} is ${busy.busy ?? ''}`);
+    const awaited = owned(observation)[0]?.part.waitsFor;
+    const delay = setback?.why ?? (busy ? `${label(busy)} is ${busy.busy ?? ''}` : awaited);
     return holding('Deleting', names, `Mooring is deleting them${delay ? `; ${delay}` : ''}`);
   }
   return unkept ? holding('KeepingAddress', keeping, 'The address stays') : undefined;

@@ -31,6 +31,10 @@ const UNTIED: Reason = {
     "other clusters may share this cluster's name, and neither the Service's status nor the Nodes tie it to this one",
 };
 
+const ANOTHER_UID = discredited(
+  "its marks name this Service, but its name does not derive from this Service's UID",
+);
+
 export class Prover {
   private readonly heads = new Map<Unit, Assessment>();
   /** The cluster name on the load balancer that really serves the subject. */
@@ -75,7 +79,8 @@ export class Prover {
     const { mark, resource } = part;
     const head = this.heads.get(unit);
     const whole = head && head !== assessed && !this.isGuest(assessed) ? this.proofOf(head) : undefined;
-    if (mark?.uidName === uidName(subject) && (mark.service === undefined || this.namesSubject(part))) {
+    const isNamedByUid = mark?.uidName === uidName(subject) || part.isNamedAfter?.(subject);
+    if (mark && isNamedByUid && (mark.service === undefined || this.namesSubject(part))) {
       return { proof: 'NamedByUID' };
     }
     // Nothing on a VIP port names a Service, so it has the same owner as its load balancer.
@@ -99,6 +104,7 @@ export class Prover {
     if (whole?.doubt?.reason === 'MarksDiscredited') return whole;
     if (remembered) return { proof: remembered };
     if (!namesUs) return { doubt: NO_PROOF };
+    if (part.isNamedAfter) return { doubt: ANOTHER_UID };
     const doubt =
       whole?.doubt ?? this.ageDoubt(assessed) ?? (this.isTied(assessed, whole) ? undefined : UNTIED);
     return doubt ? { doubt } : { proof: 'ControllerMarks' };
@@ -136,6 +142,7 @@ export class Prover {
 
   private ageDoubt({ part, unit }: Assessment): Reason | undefined {
     const { subject, lifetimeEnd } = this.claimant;
+    if (part.isAgeless) return undefined;
     // neutron-lbaas keeps no timestamps, but the port that it made at the same moment has one.
     const port = unit.parts.find(
       ({ role, isCascaded }) => part.role === 'core' && role === 'core' && isCascaded,

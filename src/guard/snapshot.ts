@@ -1,5 +1,5 @@
 import { searchValues, type CloudReader, type CloudSession, type Resource } from '../clouds/cloud.js';
-import { searchKey } from '../clouds/follow.js';
+import { matches, searchKey } from '../clouds/follow.js';
 import { Multimap } from '../support/multimap.js';
 
 const FIELDS = ['id', 'name', 'description', 'address', 'parent', 'tag', 'uses'] as const;
@@ -8,7 +8,10 @@ const FIELDS = ['id', 'name', 'description', 'address', 'parent', 'tag', 'uses']
 export async function takeSnapshot(session: CloudSession, kinds: readonly string[]): Promise<CloudReader> {
   const listings: Resource[][] = [];
   for (const kind of kinds) listings.push(await session.list(kind));
-  return snapshotOf(session, listings.flat());
+  return {
+    ...snapshotOf(session, listings.flat()),
+    withBackends: (resource) => session.withBackends(resource, true),
+  };
 }
 
 export function snapshotOf(session: CloudSession, resources: readonly Resource[]): CloudReader {
@@ -22,7 +25,12 @@ export function snapshotOf(session: CloudSession, resources: readonly Resource[]
   return {
     scope: session.scope,
     get: (kind, id) => Promise.resolve(index.get(searchKey({ kind, field: 'id', value: id }))[0]),
-    search: (search) => Promise.resolve([...index.get(searchKey(search))]),
+    search: ({ kind, field, value, withTag }) =>
+      Promise.resolve(
+        index
+          .get(searchKey({ kind, field, value }))
+          .filter((each) => matches(each, { kind, field, value, withTag })),
+      ),
     withBackends: (resource) => session.withBackends(resource),
     clockOffset: (kind) => session.clockOffset(kind),
   };

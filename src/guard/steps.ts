@@ -68,7 +68,9 @@ function nextToDelete(observation: Observation): GuardFinding | undefined {
   if (observation.convention.cleansUpLate && observation.service?.terminating) return undefined;
   if (observation.findings.some(({ verdict }) => verdict === 'unknown')) return undefined;
   const remaining = owned(observation);
-  return remaining.find(({ resource }) => resource.kind === remaining[0]?.resource.kind && !resource.busy);
+  return remaining.find(
+    ({ resource, part }) => resource.kind === remaining[0]?.resource.kind && !resource.busy && !part.waitsFor,
+  );
 }
 
 /** Proof goes only to a user that the controller confirms. Anyone can write an annotation, and so claim an address. */

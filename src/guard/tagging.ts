@@ -43,11 +43,14 @@ export const unkeptAddresses = (observation: Observation): Resource[] =>
     type === 'addTag' && tag === KEEP_TAG ? resource : [],
   );
 
-/** On a cloud with no tags, only the record can hold the reason to spare these. */
+/** Where Mooring can write no tag, only the record can hold the reason to spare these. */
 export const untaggable = (observation: Observation): Resource[] =>
   observation.findings
-    .filter(({ resource }) => !resource.tags && observation.convention.taggedKinds.includes(resource.kind))
-    .filter((finding) => (reasonTags(finding, observation).add ?? []).length > 0)
+    .filter((finding) =>
+      observation.convention.taggedKinds.includes(finding.resource.kind)
+        ? !finding.resource.tags && (reasonTags(finding, observation).add ?? []).length > 0
+        : finding.unit.wishToKeep && finding.reason === 'KeepAnnotation',
+    )
     .map(({ resource }) => resource);
 
 interface Change {

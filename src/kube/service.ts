@@ -36,7 +36,9 @@ const ManifestSchema = z.object({
       conditions: arrayOf(ConditionSchema).nullish(),
       loadBalancer: z
         .object({
-          ingress: arrayOf(z.object({ ip: z.string().optional() })).nullish(),
+          ingress: arrayOf(
+            z.object({ ip: z.string().optional(), hostname: z.string().optional() }),
+          ).nullish(),
         })
         .nullish(),
     })
@@ -52,14 +54,17 @@ export interface Service {
   createdAt: number;
   terminating: boolean;
   deletionStartedAt?: number;
+  /** By its type, unless a convention knows better. */
   isLoadBalancer: boolean;
   loadBalancerClass: string | undefined;
   loadBalancerIP: string | undefined;
   externalIPs: readonly string[];
   annotations: Readonly<Record<string, string>>;
   finalizers: readonly string[];
-  /** The IPs in its status, which its author cannot write. A hostname there may be a copy of an annotation. */
+  /** The IPs in its status, which its author cannot write. */
   addresses: readonly string[];
+  /** Also from its status. Some controllers copy an annotation there, so only a convention can take one for an address. */
+  hostnames?: readonly string[];
   /** Mooring's own condition. */
   condition: Condition | undefined;
 }
@@ -79,6 +84,7 @@ export const ServiceSchema: z.ZodType<Service> = ManifestSchema.transform(({ met
   annotations: metadata.annotations ?? {},
   finalizers: metadata.finalizers ?? [],
   addresses: (status?.loadBalancer?.ingress ?? []).flatMap(({ ip }) => ip || []),
+  hostnames: status?.loadBalancer?.ingress?.flatMap(({ hostname }) => hostname || []),
   condition: status?.conditions?.find(({ type }) => type === CONDITION),
 }));
 

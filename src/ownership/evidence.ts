@@ -59,7 +59,7 @@ export function assess(unit: Unit, context: Context): Assessment[] {
       : whole.elsewhere;
     const inherited = isListener
       ? [signsIn(placed), passedToListener(part, unit, { ...whole, elsewhere })]
-      : [whole];
+      : [followed(part, own), whole];
     const {
       keepers = [],
       pinnedBy,
@@ -75,6 +75,11 @@ export function assess(unit: Unit, context: Context): Assessment[] {
     const evidence = { ...rest, ...labelsOf(users), project: part.resource.project };
     return { part, unit, placement: placed, evidence, users, keepers, pinnedBy, unclaimed };
   });
+}
+
+function followed({ follows }: Part, own: readonly { part: Part; signs: Signs }[]): Partial<Signs> {
+  const leader = follows && own.find(({ part }) => part.resource === follows);
+  return leader ? { ...leader.signs, wasOurs: undefined } : {};
 }
 
 /** A takeover is remembered, because once the Nodes are gone, as when a cluster is torn down, they cannot show it. */
@@ -149,6 +154,8 @@ function passedToUnit({ role, isCascaded }: Part, signs: Signs): Partial<Signs> 
       return { ...signs, brought: undefined };
     case 'listener':
       return isCascaded ? { tags, taken } : {};
+    case 'support':
+      return { tags };
     case 'address':
       // A Service that only waits for the address needs the load balancer to go.
       return {
@@ -171,7 +178,7 @@ function passedToListener({ mark }: Part, { parts: [head], addedTo }: Unit, whol
 }
 
 function signsOfUnit(unit: Unit, placement: Placement, context: Context): Partial<Signs> {
-  const { parts, pools = [], usedBy = [], markedForCluster, stranded, addedTo } = unit;
+  const { parts, pools = [], usedBy = [], markedForCluster, stranded, addedTo, protectedBy, disputed } = unit;
   const recorded = recordedIn(context.subject, parts[0].resource);
   const unclaimed = unclaimedAddress(unit, context);
   return {
@@ -179,10 +186,26 @@ function signsOfUnit(unit: Unit, placement: Placement, context: Context): Partia
     tags: pools.flatMap(({ tags = [] }) => tags),
     users: [...sharersOf(unit, context), ...usedBy.map((label) => ({ label, isConfirmed: true }))],
     taken: recorded?.proof && unclaimed ? `${unclaimed} was attached to it by hand` : undefined,
-    addedTo: addedTo ?? placement.addedTo,
+    addedTo: addedTo ?? placement.addedTo ?? unaskedTarget(unit, context),
+    keptBy: unit.wishToKeep && wishesFor(parts[0], unit, context).keptBy,
     markedForCluster,
     stranded,
+    protectedBy,
+    disputed,
   };
+}
+
+/** A namesake in another cluster leaves the same marks, but not a name that derives from this Service's UID. */
+function unaskedTarget({ parts, forwardsTo = [] }: Unit, { subject }: Context): string | undefined {
+  const target = forwardsTo.find((resource) => {
+    const part = parts.find((each) => each.resource === resource);
+    if (!subject) return !part;
+    if (subject.wishes.references.includes(resource.id) || recordedIn(subject, resource)?.proof) return false;
+    return !part || (parts[0].isNamedAfter?.(subject) === true && part.isNamedAfter?.(subject) === false);
+  });
+  return (
+    target && `it forwards to ${target.kind} ${target.name}, which its Service neither made nor asked for`
+  );
 }
 
 /** An address that has left the port where it was proven is still the Service's only on another of its own. */

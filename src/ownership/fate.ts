@@ -35,10 +35,11 @@ export function controllerRelease(
     unit,
     users,
     placement,
-  }: Pick<Assessment, 'part' | 'unit' | 'users' | 'placement'>,
+    evidence,
+  }: Pick<Assessment, 'part' | 'unit' | 'users' | 'placement' | 'evidence'>,
   isLeaving: Leaving,
 ): Exclude<ControllerRelease, 'Never'> | undefined {
-  if (!releasedAfter) return undefined;
+  if (!releasedAfter || (unit.wishToKeep === 'honoured' && evidence.keptBy)) return undefined;
   // No mark names the Services that are assigned to a pool's port.
   if (unit.madeFor === 'pool') {
     const isNeeded = users.some(({ peer }) => peer && !isLeaving({ service: fullName(peer) }));

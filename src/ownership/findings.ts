@@ -51,6 +51,8 @@ export const knownSubnets = (units: readonly Unit[], surroundings: Surroundings)
     .filter((unit) => unit.backends && isKnownAsOurs(unit, surroundings))
     .flatMap(({ parts }) => parts[0].resource.subnets ?? []);
 
+export const isCommon = ({ unit }: Pick<Assessment, 'unit'>): boolean => unit.madeFor === 'cluster';
+
 /** Goes in the order of deletion, so that whatever stays protects all that it needs. */
 export function judgeAll<Kind extends Proof>(
   assessments: readonly Assessment[],
@@ -59,20 +61,32 @@ export function judgeAll<Kind extends Proof>(
 ): Finding<Kind>[] {
   const going = new Set<Resource>();
   const order = inOrderOf(kinds);
+  // Within a kind, what the whole cluster shares can be needed by one Service's own.
+  const commonLast = (a: Assessment, b: Assessment): number =>
+    a.part.resource.kind === b.part.resource.kind ? Number(isCommon(a)) - Number(isCommon(b)) : 0;
+  const judgeNeededBy = (assessed: Assessment, staying: readonly Resource[]): Finding<Kind> => {
+    const users = [
+      ...assessed.users,
+      ...staying.map(({ kind, name }) => ({ label: `${kind} ${name}`, isConfirmed: true })),
+    ];
+    const whole = { ...assessed, users, evidence: { ...assessed.evidence, ...labelsOf(users) } };
+    const claim = claimOn(whole);
+    return { ...whole, ...judge(whole.evidence, claim, own), resource: assessed.part.resource, claim };
+  };
   return assessments
-    .toSorted((a, b) => order(a.part.resource, b.part.resource))
+    .toSorted((a, b) => commonLast(a, b) || order(a.part.resource, b.part.resource))
     .map((assessed) => {
-      const { resource, neededBy = [] } = assessed.part;
-      const staying = neededBy.filter((other) => !going.has(other));
-      const users = [
-        ...assessed.users,
-        ...staying.map(({ kind, name }) => ({ label: `${kind} ${name}`, isConfirmed: true })),
-      ];
-      const whole = { ...assessed, users, evidence: { ...assessed.evidence, ...labelsOf(users) } };
-      const claim = claimOn(whole);
-      const judgement = judge(whole.evidence, claim, own);
-      if (judgement.verdict === 'owned') going.add(resource);
-      return { ...whole, ...judgement, resource, claim };
+      const { part, unit } = assessed;
+      const staying = (part.neededBy ?? []).filter((other) => !going.has(other));
+      const outsiders = staying.filter((other) => !unit.parts.some(({ resource }) => resource === other));
+      // The reason for which its own unit stays may pass. Taken for a use, it would end a record's claim for good.
+      const first = judgeNeededBy(assessed, outsiders);
+      const standsAlone =
+        first.verdict === 'unknown' || (part.role === 'support' && first.verdict !== 'owned');
+      const finding =
+        standsAlone || outsiders.length === staying.length ? first : judgeNeededBy(assessed, staying);
+      if (finding.verdict === 'owned') going.add(part.resource);
+      return finding;
     });
 }
 

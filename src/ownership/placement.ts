@@ -95,6 +95,7 @@ export class Network {
   ): boolean {
     const { nodes, isClusterGone } = this.facts;
     const { address = '', subnet = '', server, name, port, createdAt = Infinity } = backend;
+    if (backend.exists !== undefined) return backend.exists;
     // A member's subnet can be the load balancer's own, from which its address is routed to another.
     const mayBeRouted = !this.nodeSubnets.has(subnet);
     const isLive = this.ports.get(address).some(({ subnets }) => mayBeRouted || subnets?.includes(subnet));

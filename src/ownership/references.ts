@@ -75,7 +75,9 @@ export interface References {
 
 /** The texts by which a Service or a record can refer to a resource. */
 export const handlesOf = ({ id, name, address, otherAddresses = [] }: Resource): string[] =>
-  [id, address ?? '', ...otherAddresses, /^a[0-9a-f]{31}$/.test(name) ? name : ''].filter(Boolean);
+  [id, id.toLowerCase(), address ?? '', ...otherAddresses, /^a[0-9a-f]{31}$/.test(name) ? name : ''].filter(
+    Boolean,
+  );
 
 export const recordedIn = (
   service: KnownService | undefined,

@@ -11,6 +11,7 @@ export interface Evidence {
   tags: readonly string[];
   /** The Service whose annotation asks to keep it. */
   keptBy?: string;
+  protectedBy?: string;
   /** A cluster that the controller itself marked it for. */
   markedForCluster?: string;
   /** Its name or its backends say that another cluster is served by it. */
@@ -28,6 +29,7 @@ export interface Evidence {
   mentionedBy?: string;
   /** A Service that used this address vanished unseen, and may have asked to keep it. */
   finalStateMissedOf?: string;
+  disputed?: string;
   stranded?: string;
   /** Why a check could not be made. */
   unchecked?: string;
@@ -67,6 +69,7 @@ const rule = (verdict: Verdict, reason: string, finds: Rule['finds']): Rule => (
 /** The first match wins. A resource is owned only if none matches. */
 const REASONS_TO_SPARE: readonly Rule[] = [
   rule('kept', 'KeepTag', ({ tags }) => hasKeepTag(tags) && `tagged ${KEEP_TAG}`),
+  rule('kept', 'Protected', ({ protectedBy }) => protectedBy && `it is under ${protectedBy}`),
   rule('kept', 'KeepAnnotation', ({ keptBy }) => keptBy && `Service ${keptBy} asked to keep it`),
   rule('kept', 'KeepTag', ({ tags }) => {
     const wish = tags.find(isWishTag);
@@ -96,7 +99,7 @@ const REASONS_TO_SPARE: readonly Rule[] = [
   rule('borrowed', 'Taken', ({ addedTo }) => addedTo && `someone has added to it: ${addedTo}`),
   rule('borrowed', 'Brought', ({ pooled }) => pooled),
 
-  rule('unproven', 'MarksDiscredited', ({ elsewhere }) => elsewhere),
+  rule('unproven', 'MarksDiscredited', ({ elsewhere, disputed }) => elsewhere ?? disputed),
   rule(
     'unproven',
     'MarksDiscredited',

@@ -1,5 +1,6 @@
 /** What a convention makes of cloud resources. Nothing here depends on a Service, or on which command asks. */
 import type { Backend, Resource } from '../clouds/cloud.js';
+import type { Named } from '../kube/service.js';
 
 /** Whom the controller's name or description for a resource names. It is empty if the text names nobody. */
 export interface Mark {
@@ -16,9 +17,18 @@ export interface Part {
   /**
    * A reason to spare a `core` part spares the whole unit. An `address` can outlive the rest.
    * A `listener` is one Service's share of a load balancer, and can go before the rest.
+   * A `support` stays with the load balancer that it serves, and can also stay without it.
    */
-  role: 'core' | 'address' | 'listener';
+  role: 'core' | 'address' | 'listener' | 'support';
   mark?: Mark;
+  /** Set where a name holds a hash of a Service's UID, which can be tested but not read. No other mark then proves it. */
+  isNamedAfter?: (service: Named & { uid: string }) => boolean;
+  /** The part of the same unit whose reasons to spare are its own too. */
+  follows?: Resource;
+  /** What must end before it is deleted. That is no reason to spare it. */
+  waitsFor?: string;
+  /** The cloud gives it no date, and its name was worked out whole, so its marks count at any age. */
+  isAgeless?: boolean;
   /** Why the controller cannot have made it. */
   brought?: string;
   /** How someone has put it to another use. */
@@ -56,12 +66,24 @@ export interface Unit {
   sharers?: readonly (Mark & { text: string })[];
   /** Set if it was not made for one Service: Services are assigned to a `pool`, and all use what is the `cluster`'s. */
   madeFor?: 'pool' | 'cluster';
+  /** Set on what is the `cluster`'s, if a Service need not have been seen to use it for the last of them to clean it up. */
+  servesAll?: boolean;
   /** Users that the controller's own rules imply. */
   usedBy?: readonly string[];
   /** The ID of a cluster that the controller itself marked it for. */
   markedForCluster?: string;
   /** What someone has added to it by hand. */
   addedTo?: string;
+  /** The cloud's own lock that someone has put on it. */
+  protectedBy?: string;
+  /** Set if a Service's wish to keep is for the whole unit: whether the controller obeys that wish too. */
+  wishToKeep?: 'honoured' | 'ignored';
+  /** Why its marks may be forged, which no earlier proof outweighs. */
+  disputed?: string;
+  /** What it passes its traffic on to. Whatever of that its Service neither made nor asked for was added to it. */
+  forwardsTo?: readonly Resource[];
+  /** Besides its pools, what `CloudReader.withBackends` has yet to be asked about. */
+  unread?: readonly Resource[];
   /** Why the cloud will never delete it. */
   stranded?: string;
   /** Where its traffic goes. Absent if it is not of a kind that has any. */
@@ -87,6 +109,8 @@ export interface OrphanHints {
   madeIn?: string;
   /** The cluster whose name is on it or on what it uses, where its own marks name none. */
   reliesOnCluster?: string;
+  /** The cloud dates none of its parts, so its age is how long it has been seen as an orphan. */
+  isUndated?: boolean;
   /** How long it must have been seen as an orphan. */
   idleFor?: number;
   /** Set on an address that is attached to nothing: what to do if its owner keeps allocating more. */
@@ -110,3 +134,6 @@ export const resourcesOf = ({ parts, pools = [] }: Unit): Resource[] => [
   ...parts.map(({ resource }) => resource),
   ...pools,
 ];
+
+/** What takes a read of its own before the unit can be judged. */
+export const awaitingBackends = ({ pools = [], unread = [] }: Unit): Resource[] => [...pools, ...unread];

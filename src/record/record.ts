@@ -120,7 +120,8 @@ export function danglingDns({
 
 export const isAddressKind = (kind: string): boolean => /\b(IP|address)$/.test(kind);
 
-/** How a resource is named in messages. The first block of a UUID is enough to find it in a listing. */
+/** How a resource is named in messages. The first block of a UUID, or the path of an ARN, is enough to find it. */
 export function label({ kind, id, address }: Pick<Entry, 'kind' | 'id' | 'address'>): string {
-  return `${kind} ${isAddressKind(kind) && address ? address : id.replace(/^([0-9a-f]{8})-[0-9a-f-]{27}$/, '$1').replace(/@\d+$/, '')}`;
+  const shortId = id.replace(/^([0-9a-f]{8})-[0-9a-f-]{27}$/, '$1').replace(/^arn:[^/]*\/|@\d+$/, '');
+  return `${kind} ${isAddressKind(kind) && address ? address : shortId}`;
 }

@@ -62,9 +62,10 @@ export function clusterFactsFor(
 ): ClusterFacts {
   const objects: ClusterFacts['objects'] = (source) => view.objects.get(source) ?? [];
   // No name of a gone cluster is current, so nothing is spared as that cluster's own.
+  // What all Services share is never the sweep's to delete, even while the cluster is drained.
   const names = goneNames
     ? { current: '', former: goneNames }
-    : (convention.clusterNamesIn?.(objects) ?? clusterNames);
+    : (convention.clusterNamesIn?.(objects) ?? { ...clusterNames, isEnding: false });
   return { names, nodes: view.nodes, objects };
 }
 
@@ -172,6 +173,7 @@ function examineUnits(
         isKnownAsOurs: (unit) => isKnownAsOurs(unit, surroundings),
       }),
     namesakes: goneNames && (examination.whole?.namesakes ?? namesakesIn(assessments, goneNames)),
+    services: view.services,
     uidNames: new Set(isClusterGone ? [] : view.services.map(uidName)),
     waitingService: waiting && fullName(waiting),
     wasOrphan: ({ resource }) => firstOrphans?.has(identity(resource)) ?? false,

@@ -31,6 +31,10 @@ export function holdOn({ unit, isTagged, needsPlan }: Examined, facts: HoldInput
   if (needsPlan !== undefined && !facts.hasPlan) {
     return { reason: 'NeedsPlan', message: `${needsPlan}, so it needs a --plan` };
   }
+  if (age === undefined && unit.asOrphan?.isUndated) {
+    const message = `the cloud gives it no date, so it must stay an orphan for the minimum age of ${formatDuration(minAge)}, which a --plan of that age shows`;
+    return facts.idleTime < minAge ? { reason: 'TooYoung', message } : undefined;
+  }
   if (minAge > 0 && (age === undefined || age < minAge)) {
     const what = age === undefined ? 'it may have changed' : 'it changed';
     return { reason: 'TooYoung', message: `${what} within the minimum age of ${formatDuration(minAge)}` };

@@ -3,7 +3,7 @@ import type { Resource } from '../clouds/cloud.js';
 import type { Convention } from '../conventions/convention.js';
 import { Nodes } from '../kube/node.js';
 import { taggedClusters } from '../ownership/tags.js';
-import { resourcesOf, type Unit } from '../ownership/unit.js';
+import { awaitingBackends, resourcesOf, type Unit } from '../ownership/unit.js';
 import { messageOf } from '../support/errors.js';
 import { Multimap } from '../support/multimap.js';
 import { oneLine } from '../support/text.js';
@@ -38,10 +38,7 @@ export async function readNames(
   conventions: readonly Convention[],
 ): Promise<{ names: NamedCluster[]; problems: string[] }> {
   const units = namedUnits(listing.resources, conventions);
-  await listing.loadBackends(
-    session,
-    units.flatMap(({ pools = [] }) => pools),
-  );
+  await listing.loadBackends(session, units.flatMap(awaitingBackends));
   await listing
     .loadPresence(session, units.flatMap(resourcesOf))
     .catch((error: unknown) => listing.problems.push(messageOf(error)));

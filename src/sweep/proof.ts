@@ -5,7 +5,7 @@ import type { Claim } from '../ownership/rules.js';
 import { clusterTag } from '../ownership/tags.js';
 import { resourcesOf, type Part } from '../ownership/unit.js';
 import { discredited, type SweepProof } from '../ownership/verdict.js';
-import { fullName } from '../kube/service.js';
+import { fullName, type Service } from '../kube/service.js';
 import type { LoadBalancerRecord } from '../record/record.js';
 import { recordKeys, type ClusterView } from '../record/references.js';
 import { doubtAboutDeath, nameOn, whyNotDead, type Namesakes } from './life.js';
@@ -19,7 +19,8 @@ export interface SweepFacts {
   nameDoubts: NameDoubts;
   /** Set for a gone cluster that is known by its name alone. */
   namesakes: Namesakes | undefined;
-  /** The UID names of this cluster's Services, of whatever type. */
+  /** This cluster's Services, of whatever type, and their UID names. */
+  services: readonly Service[];
   uidNames: ReadonlySet<string>;
   /** A Service to which a pool's controller may be giving a port right now. */
   waitingService: string | undefined;
@@ -40,7 +41,7 @@ export function claimOn(assessed: Assessment, facts: SweepFacts): Claim<SweepPro
     : whyUnproven(assessed, facts);
   const proof = isTagged(assessed.part, facts.clusterId) ? 'ClusterTag' : 'MarksAlone';
   return {
-    leftTo: recordThatLists(assessed, facts.cluster),
+    leftTo: recordThatLists(assessed, facts.cluster) ?? serviceThatNeeds(assessed.part, facts),
     // `whyPlanned` asks for a plan whenever there is such a user.
     isReviewed: true,
     ...(why === undefined ? { proof } : { doubt: discredited(why) }),
@@ -67,6 +68,17 @@ function recordThatLists(assessed: Assessment, cluster: ClusterView): string | u
     ...recordsUnder(ownerOf(assessed) ?? '').filter(({ spec }) => spec.teardown),
   ];
   return record && `the record of ${fullName(record.spec.service)}`;
+}
+
+/** No index can lead from a hash to its Service, so each Service is tried. */
+const namedAfter = ({ isNamedAfter }: Part, { services }: SweepFacts): Service | undefined =>
+  isNamedAfter && services.find(isNamedAfter);
+
+function serviceThatNeeds(part: Part, facts: SweepFacts): string | undefined {
+  const service = namedAfter(part, facts);
+  return service && (service.isLoadBalancer || service.finalizers.length > 0)
+    ? `Service ${fullName(service)}`
+    : undefined;
 }
 
 /** A Service's UID is its own, so a resource that is named after one needs no other tie. */

@@ -2,7 +2,7 @@
 import type { CloudSession, Quota, Resource, Scope } from '../clouds/cloud.js';
 import { identity, PROMPT_READ, type Link } from '../clouds/follow.js';
 import { kindsReadBy, type CloudAccess, type Convention } from '../conventions/convention.js';
-import { resourcesOf } from '../ownership/unit.js';
+import { awaitingBackends, resourcesOf } from '../ownership/unit.js';
 import type { Clock } from '../support/clock.js';
 import { formatDuration } from '../support/duration.js';
 import { messageOf, SetupError } from '../support/errors.js';
@@ -80,7 +80,7 @@ export class Scan {
   static async run(options: ScanOptions): Promise<Scan> {
     const project = await listProject(options, options.cluster).catch(messageOf);
     options.onProgress?.('Reading the cluster');
-    const scan = new Scan(options, await viewOf(options));
+    const scan = new Scan(options, await readView(options.cluster, options.conventions));
     requireNameGone(options, scan.view);
     if (typeof project === 'string') scan.problems.push(project);
     else await scan.judge(project);
@@ -135,7 +135,7 @@ export class Scan {
       };
       const [{ found, asked }, view] = await Promise.all([
         project.listing.refresh(session, trail),
-        viewOf(this.options),
+        readView(this.options.cluster, this.options.conventions),
       ]);
       [earlier, this.view] = [asked, view];
       if (view.problems.length > 0) throw new Error(view.problems.join('; '));
@@ -161,7 +161,7 @@ export class Scan {
         ({ reason }) => goneNames !== undefined || reason !== 'InUse',
       );
       const units = unique(open.map(({ unit }) => unit));
-      const pools = unique(units.flatMap((unit) => unit.pools ?? []));
+      const pools = unique(units.flatMap(awaitingBackends));
       if (pools.length > 0) this.options.onProgress?.('Reading the members of each pool');
       await project.listing.loadBackends(project.session, pools);
       if (goneNames) {
@@ -205,9 +205,4 @@ function requireNameGone({ conventions, goneNames = [] }: ScanOptions, { objects
     if (conventions.some(hasIt))
       throw new SetupError(`cluster ${name} is not gone: the kubeconfig reaches it; drop --cluster-gone`);
   }
-}
-
-function viewOf({ cluster, conventions }: ScanOptions): Promise<View> {
-  const names = conventions.map(({ name }) => name);
-  return readView(cluster, names, unique(conventions.flatMap(({ sources = [] }) => sources)));
 }

@@ -1,4 +1,4 @@
-import { countsAgainst, Unconfirmed } from '../clouds/cloud.js';
+import { countsAgainst, Unconfirmed, type Deletion } from '../clouds/cloud.js';
 import { identity } from '../clouds/follow.js';
 import { formatDuration } from '../support/duration.js';
 import { messageOf } from '../support/errors.js';
@@ -129,7 +129,10 @@ export class Sweep {
         const fresh = this.stillOrphan(item, again, stage === 'begun');
         if ('outcome' in fresh) return fresh;
         try {
-          const deletion = await audit.delete(again.session, fresh, again.isRecent);
+          const { waitsFor } = fresh.part;
+          const deletion: Deletion = waitsFor
+            ? { outcome: 'later', why: waitsFor }
+            : await audit.delete(again.session, fresh, again.isRecent);
           if (deletion.outcome === 'requested' || deletion.removed) this.accepted.add(item);
           stage = deletion.outcome === 'later' ? 'begun' : 'requested';
           delay = deletion.outcome === 'later' ? deletion.why : 'the cloud accepted the request';
@@ -182,8 +185,10 @@ export class Sweep {
     );
     if (this.options.plan && (hasUnlistedParts(fresh, finding) || hasNewDoubt)) return spared(CHANGED);
     // The first steps of a delete are changes too, and must not make it young again.
+    // Nor must the deletion of the only part that had a date.
+    const keepsAge = isBegun || (fresh.unit.asOrphan?.isUndated ?? false);
     const hold = this.holdOn(
-      isBegun ? { ...fresh, changedAt: first.changedAt } : fresh,
+      keepsAge ? { ...fresh, changedAt: first.changedAt } : fresh,
       this.options.clock.now(),
     );
     return hold ? spared(hold.message) : fresh;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Source } from '../conventions/convention.js';
+import { interpreterOf, type Convention, type Source } from '../conventions/convention.js';
 import type { KubeApi } from '../kube/api.js';
 import { listAll } from '../kube/cache.js';
 import { cannot } from '../kube/connect.js';
@@ -12,6 +12,7 @@ import { recordKeys, serviceKeys, type ClusterView } from '../record/references.
 import { indexMentions, readSource } from '../record/sources.js';
 import { Multimap } from '../support/multimap.js';
 import { GROUP } from '../support/names.js';
+import { unique } from '../support/values.js';
 
 /** A cluster that answers. */
 export interface Reachable {
@@ -33,8 +34,7 @@ const RECORDS: Source = { group: GROUP, plural: 'loadbalancerrecords' };
 
 export async function readView(
   cluster: Reachable | undefined,
-  conventions: readonly string[],
-  sources: readonly Source[],
+  conventions: readonly Convention[],
 ): Promise<View> {
   const view: View = { services: [], records: [], nodes: new Nodes([]), objects: new Map(), problems: [] };
   if (!cluster) return view;
@@ -49,16 +49,18 @@ export async function readView(
   );
   // Services come before records: one that goes between the two reads is then seen, or has left its record.
   await attempt('Services', async () => {
-    view.services = (await listAll(api, SERVICES, AbridgedServiceSchema)).items;
+    const schema = AbridgedServiceSchema.transform(interpreterOf(conventions));
+    view.services = (await listAll(api, SERVICES, schema)).items;
   });
   await attempt('LoadBalancerRecords', async () => {
-    for (const record of await readSource(api, RECORDS, recordSchema(id, conventions))) {
+    const names = conventions.map(({ name }) => name);
+    for (const record of await readSource(api, RECORDS, recordSchema(id, names))) {
       if (!isInert(record)) view.records.push(record);
       else
         view.problems.push(`record ${record.uid} is inert: ${record.inert}; mend that, or delete the record`);
     }
   });
-  for (const source of sources) {
+  for (const source of unique(conventions.flatMap(({ sources = [] }) => sources))) {
     await attempt('path' in source ? source.path : `${source.plural}.${source.group}`, async () =>
       view.objects.set(source, await readSource(api, source, z.unknown())),
     );
