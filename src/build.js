@@ -2,6 +2,10 @@
 import { rmSync } from 'node:fs';
 import { build } from 'esbuild';
 
+const AWS_CLIENTS = ['ec2', 'elastic-load-balancing', 'elastic-load-balancing-v2', 'sts'].map(
+  (api) => `@aws-sdk/client-${api}`,
+);
+
 rmSync('dist', { recursive: true, force: true });
 await build({
   // The chart's test hook imports the last two by their paths.
@@ -18,6 +22,8 @@ await build({
   lineLimit: 200,
   legalComments: 'linked',
   external: ['google-auth-library'],
+  // Only these builds can be cut down to the calls that Mooring makes. EC2's alone has several hundred.
+  alias: Object.fromEntries(AWS_CLIENTS.map((name) => [name, `${name}/dist-es/index.js`])),
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },

@@ -1,10 +1,13 @@
 /** The clouds that Mooring knows, each with the conventions of its controllers. One process serves one cloud. */
 import { InvalidArgumentError, type Option } from 'commander';
+import { amazon } from '../clouds/aws/index.js';
+import type { AwsFlags } from '../clouds/aws/settings.js';
 import { googleCloud } from '../clouds/gce/index.js';
 import { readSettings, type GceFlags } from '../clouds/gce/settings.js';
 import { measured } from '../clouds/measured.js';
 import { openStack, type OpenStackFlags } from '../clouds/openstack/index.js';
 import type { CloudProvider, ConnectOptions, LiveClusterName } from '../clouds/provider.js';
+import { aws } from '../conventions/aws/index.js';
 import { capo, CAPO_RIGHTS } from '../conventions/capo.js';
 import { chK8sLbaas } from '../conventions/ch-k8s-lbaas.js';
 import type { CloudAccess, Convention } from '../conventions/convention.js';
@@ -25,12 +28,13 @@ const CLOUDS: readonly [Registration, ...Registration[]] = [
   // A Service can opt out of ch-k8s-lbaas, but not out of occm.
   { provider: openStack, conventions: { 'ch-k8s-lbaas': chK8sLbaas, occm: () => occm, capo: () => capo } },
   { provider: googleCloud, conventions: { gce: (flags) => gce(readSettings(flags)) } },
+  { provider: amazon, conventions: { aws: () => aws } },
 ];
 
 /** The conventions that have a keep annotation. Reading it takes no settings. */
 export const KEEPING_CONVENTIONS = [occm];
 
-export interface CloudFlags extends OpenStackFlags, GceFlags {
+export interface CloudFlags extends OpenStackFlags, GceFlags, AwsFlags {
   clusterName?: string;
   formerClusterNames: string[];
   conventions: string[];
@@ -45,8 +49,8 @@ const CONVENTIONS = CLOUDS.flatMap(({ conventions }) => Object.keys(conventions)
 
 export const cloudFlags = (): Option[] => [
   flag('--conventions <list>', `the controllers in use: ${CONVENTIONS.join(', ')}`, conventionList, 'occm'),
-  flag('--cluster-name <name>', "occm: the cloud controller's own --cluster-name", text),
-  flag('--former-cluster-names <list>', 'occm: names that this cluster had before', listOf(text), ''),
+  flag('--cluster-name <name>', "occm, aws: the cloud controller's own --cluster-name", text),
+  flag('--former-cluster-names <list>', 'occm, aws: names that this cluster had before', listOf(text), ''),
   flag(
     '--exclusive-subnets <list>',
     'ch-k8s-lbaas: IDs of the subnets on which no other cluster has ports',

@@ -1,0 +1,144 @@
+/** Both of AWS's controllers. Neither cleans up for the other, so every kind is looked for, whatever a Service says now. */
+import {
+  CLASSIC,
+  INTERFACE,
+  isAws,
+  LOAD_BALANCER,
+  portUse,
+  RULE,
+  SECURITY_GROUP,
+  TARGET_GROUP,
+  type AwsResource,
+} from '../../clouds/aws/kinds.js';
+import type { Search } from '../../clouds/cloud.js';
+import type { Link } from '../../clouds/follow.js';
+import { fullName, type Service } from '../../kube/service.js';
+import { allNames, type Unit } from '../../ownership/unit.js';
+import { NOT_THE_CONTROLLERS, searchBy, type ServiceConvention } from '../convention.js';
+import { annotation, annotationKey } from './annotations.js';
+import { cloudProvider } from './cloud-provider/index.js';
+import { DEFAULT_CLUSTER_NAME } from './cloud-provider/names.js';
+import { loadBalancerController } from './load-balancer-controller/index.js';
+import {
+  asksForProtection,
+  broughtTargetGroups,
+  CLASS,
+  isAnnotated,
+  isAnnotatedInCel,
+} from './load-balancer-controller/service.js';
+import { clustersIn, CONTROLLER_CLUSTER_TAG, otherOwnerIn, SERVICE_TAG, STACK_TAG } from './marks.js';
+import { hasBothMarks, Vpc } from './vpc.js';
+
+const CONTROLLERS = [cloudProvider, loadBalancerController];
+
+const isAutoModes = ({ loadBalancerClass }: Service): boolean =>
+  loadBalancerClass === 'eks.amazonaws.com/nlb';
+
+export const aws: ServiceConvention = {
+  name: 'aws',
+  // Whatever uses a resource comes before it.
+  kinds: [CLASSIC, LOAD_BALANCER, TARGET_GROUP, RULE, SECURITY_GROUP],
+  alsoReads: [INTERFACE],
+  taggedKinds: [],
+  defaultClusterName: DEFAULT_CLUSTER_NAME,
+  controllerFinalizers: CONTROLLERS.map(({ finalizer }) => finalizer),
+  interpret,
+  servesAnyTypeIf: isAnnotatedInCel,
+  handles: (service) => !isAutoModes(service),
+  leavesTo: (service) => (isAutoModes(service) ? 'EKS Auto Mode' : undefined),
+  warnings,
+  wishes: (service) => ({
+    keepAddress: asksForProtection(service),
+    pinnedAddresses: [],
+    references: broughtTargetGroups(service),
+  }),
+  searches: (subject, names) => [
+    ...CONTROLLERS.flatMap((each) => each.searches(subject, allNames(names))),
+    ...[CLASSIC, LOAD_BALANCER].flatMap((kind) => searchBy(kind, 'address', subject.unmatchedAddresses)),
+  ],
+  links: (found, { names }) => [
+    ...found
+      .filter(isAws)
+      .flatMap((resource) => [...linksOf(resource), ...CONTROLLERS.flatMap((each) => each.links(resource))]),
+    ...(names.isEnding ? CONTROLLERS.flatMap((each) => each.sharedSearches(allNames(names))) : []),
+  ],
+  read(resources, cluster) {
+    const vpc = new Vpc(resources, cluster);
+    const units = CONTROLLERS.flatMap((each) => each.units(vpc));
+    const placed = new Set(units.flatMap(({ parts }) => parts.map(({ resource }) => resource)));
+    return [
+      ...units,
+      ...vpc.all.filter((each) => each.kind !== INTERFACE && !placed.has(each)).map(unprovable),
+    ];
+  },
+  clusterNameOn(resource, service) {
+    const { labels = {} } = isAws(resource) ? resource : {};
+    if (labels[STACK_TAG] === fullName(service)) return labels[CONTROLLER_CLUSTER_TAG];
+    return labels[SERVICE_TAG] === fullName(service) ? clustersIn(labels)[0] : undefined;
+  },
+};
+
+/** The controller's own class needs no setting, so it counts as none. A load balancer's address is its host name. */
+function interpret(service: Service): Service {
+  const { loadBalancerClass, isLoadBalancer, hostnames = [] } = service;
+  return {
+    ...service,
+    isLoadBalancer: isLoadBalancer || isAnnotated(service),
+    loadBalancerClass: loadBalancerClass === CLASS ? undefined : loadBalancerClass,
+    addresses: hostnames.map((hostname) => hostname.toLowerCase()),
+  };
+}
+
+function warnings(service: Service): string[] {
+  const tags = annotation(service, 'additional-resource-tags');
+  return [SERVICE_TAG, STACK_TAG]
+    .filter((key) => tags.split(',').some((pair) => pair.split('=')[0]?.trim() === key))
+    .map(
+      (key) =>
+        `Mooring: ${annotationKey('additional-resource-tags')} sets ${key}, a controller's own tag. Mooring deletes nothing that has both controllers' tags.`,
+    );
+}
+
+/** Evidence of a use, which is not followed further. */
+const glance = (searches: readonly Search[]): Link[] =>
+  searches.map((search) => ({ ...search, last: true, isShallow: true }));
+
+/** The links that AWS itself shows. */
+function linksOf(resource: AwsResource): Link[] {
+  const { id, uses, parent } = resource;
+  switch (resource.kind) {
+    case CLASSIC:
+    case LOAD_BALANCER:
+      return [
+        ...searchBy(TARGET_GROUP, 'parent', resource.kind === CLASSIC ? undefined : id),
+        ...glance(searchBy(SECURITY_GROUP, 'id', uses)),
+      ];
+    case TARGET_GROUP:
+      return searchBy(LOAD_BALANCER, 'id', parent);
+    case SECURITY_GROUP:
+      return [
+        ...glance([CLASSIC, LOAD_BALANCER].flatMap((kind) => searchBy(kind, 'uses', id))),
+        ...searchBy(RULE, 'uses', id).map((search): Link => ({ ...search, last: true })),
+      ];
+    case RULE:
+      return [
+        ...searchBy(SECURITY_GROUP, 'id', uses),
+        ...glance(searchBy(TARGET_GROUP, 'uses', uses?.length ? undefined : portUse(resource.port))),
+      ];
+    case INTERFACE:
+      return [];
+  }
+}
+
+function unprovable(resource: AwsResource): Unit {
+  const owner = otherOwnerIn(resource.labels);
+  if (owner || !hasBothMarks(resource))
+    return {
+      parts: [{ resource, role: 'core', brought: owner ? `it belongs to ${owner}` : NOT_THE_CONTROLLERS }],
+    };
+  return {
+    parts: [{ resource, role: 'core', mark: {} }],
+    disputed: "it has the tags of both controllers, and a Service's author can write either's",
+    asOrphan: { owner: resource.labels[STACK_TAG] },
+  };
+}

@@ -1,0 +1,105 @@
+/** Puts what a controller made for one load balancer together. The controllers differ only in how they mark it. */
+import {
+  CLASSIC,
+  LOAD_BALANCER,
+  portUse,
+  RULE,
+  SECURITY_GROUP,
+  TARGET_GROUP,
+  type AwsResource,
+  type SecurityGroup,
+} from '../../clouds/aws/kinds.js';
+import type { Mark, OrphanHints, Part, Unit } from '../../ownership/unit.js';
+import { listed } from '../../support/text.js';
+import { clustersIn } from './marks.js';
+import type { Vpc } from './vpc.js';
+
+/** A resource with what its marks say. With no `mark`, only a record that proved it earlier can claim it. */
+export interface Marked extends Pick<Part, 'mark' | 'isNamedAfter' | 'isAgeless'> {
+  resource: AwsResource;
+}
+
+export interface Made {
+  /** The load balancer comes first, if it is there. */
+  members: readonly Marked[];
+  /** As `namespace/name`, if only a tag that proves nothing says so. */
+  owner?: string;
+  /** The marks of the Service with which the controller deletes it, unless the controller leaves it. */
+  releasedAfter: readonly Mark[] | undefined;
+  obeysWish?: boolean;
+}
+
+const isBalancer = ({ kind }: AwsResource): boolean => kind === CLASSIC || kind === LOAD_BALANCER;
+
+export function unitOf({ members, owner, releasedAfter, obeysWish }: Made, vpc: Vpc): Unit | [] {
+  const resources = members.map(({ resource }) => resource);
+  const balancer = resources.find(isBalancer);
+  const [head, ...rest] = members.map((member): Part => {
+    const { resource, mark } = member;
+    const other = clustersIn(resource.labels).find((name) => name !== mark?.cluster && !vpc.isOurName(name));
+    return {
+      ...member,
+      role: resource === balancer ? 'core' : 'support',
+      // No controller renames anything, but one of another cluster's name is not this cluster's.
+      nameUnder: () => resource.name,
+      taken: other && `it is tagged for cluster ${other} too`,
+      releasedAfter,
+      ...linksOf(resource, resources, vpc),
+    };
+  });
+  if (!head) return [];
+
+  const asOrphan: OrphanHints = {
+    owner,
+    isUndated: !balancer,
+    ambiguous: "a Service's author can write its tags, and another cluster in this VPC may have this name",
+  };
+  return {
+    parts: [head, ...rest],
+    asOrphan,
+    ...(balancer && {
+      pools: [],
+      forwardsTo: vpc.childrenOf(balancer, TARGET_GROUP),
+      wishToKeep: obeysWish ? 'honoured' : 'ignored',
+      protectedBy:
+        balancer.kind === LOAD_BALANCER && balancer.isProtected ? 'deletion protection' : undefined,
+    }),
+    ...trafficOf(resources, head.mark, vpc),
+  };
+}
+
+/** What is marked for another cluster stays whatever its targets, so no read is spent on those. */
+function trafficOf(
+  resources: readonly AwsResource[],
+  mark: Mark | undefined,
+  vpc: Vpc,
+): Pick<Unit, 'backends' | 'unread'> {
+  const carriers = resources.filter((each) => isBalancer(each) || each.kind === TARGET_GROUP);
+  const unread = carriers.filter(
+    (each) => (each.kind === LOAD_BALANCER ? each.isProtected : each.backends) === undefined,
+  );
+  if (carriers.length === 0) return {};
+  if (unread.length === 0) return { backends: carriers.flatMap(({ backends = [] }) => backends) };
+  const isOthers =
+    mark?.cluster !== undefined && vpc.names.current !== undefined && !vpc.isOurName(mark.cluster);
+  return { backends: 'unread', unread: isOthers ? [] : unread };
+}
+
+/** A deleted load balancer's interfaces hold its group for a while. Until they go, the group may still carry traffic. */
+export const heldBy = ({ id, holders }: SecurityGroup): string | undefined =>
+  holders.length > 0 ? `${id} is held by ${listed(holders, 3)}` : undefined;
+
+function linksOf(
+  resource: AwsResource,
+  unit: readonly AwsResource[],
+  vpc: Vpc,
+): Pick<Part, 'neededBy' | 'waitsFor' | 'follows'> {
+  if (resource.kind === SECURITY_GROUP)
+    return { neededBy: vpc.balancersWith(resource), waitsFor: heldBy(resource) };
+  if (resource.kind === TARGET_GROUP) return { neededBy: [vpc.get(resource.parent) ?? []].flat() };
+  if (resource.kind !== RULE) return {};
+  const admitted = vpc.get(resource.uses?.[0]);
+  if (admitted) return { ...linksOf(admitted, unit, vpc), follows: admitted };
+  // A group cannot have one rule twice, so a later Service with the same node port relies on this one.
+  return { neededBy: [...unit.filter(isBalancer), ...vpc.reliantOn(resource, portUse(resource.port))] };
+}

@@ -1,0 +1,107 @@
+/** The resources that were read, indexed by how they refer to each other. */
+import {
+  CLASSIC,
+  isAws,
+  LOAD_BALANCER,
+  RULE,
+  SECURITY_GROUP,
+  TARGET_GROUP,
+  type AwsResource,
+  type Kind,
+  type OfKind,
+  type Rule,
+} from '../../clouds/aws/kinds.js';
+import type { Resource } from '../../clouds/cloud.js';
+import { allNames, type ClusterNames } from '../../ownership/unit.js';
+import { Multimap } from '../../support/multimap.js';
+import type { ClusterFacts } from '../convention.js';
+import { clustersIn, CONTROLLER_CLUSTER_TAG, otherOwnerIn, SERVICE_TAG, STACK_TAG } from './marks.js';
+
+/**
+ * Each controller passes on the tags that a Service's author asks for, the other controller's among them.
+ * Only cloud-provider-aws makes a classic load balancer and its group, and no author can choose their names.
+ */
+export const hasBothMarks = ({ kind, name, labels }: AwsResource): boolean =>
+  kind !== CLASSIC &&
+  !/^k8s-elb-a[0-9a-f]{31}$/.test(name) &&
+  labels[SERVICE_TAG] !== undefined &&
+  labels[STACK_TAG] !== undefined;
+
+export class Vpc {
+  readonly all: readonly AwsResource[];
+  readonly names: ClusterNames;
+  private readonly byId: Map<string | undefined, AwsResource>;
+  private readonly children = new Multimap<AwsResource>();
+  private readonly users = new Multimap<AwsResource>();
+
+  constructor(
+    resources: readonly Resource[],
+    private readonly cluster: ClusterFacts,
+  ) {
+    this.names = cluster.names;
+    this.all = resources.filter(isAws);
+    this.byId = new Map(this.all.map((resource) => [resource.id, resource]));
+    for (const resource of this.all) {
+      this.children.add([resource.parent ?? []].flat(), resource);
+      this.users.add(resource.uses ?? [], resource);
+    }
+  }
+
+  /** Those that a controller's marks can prove. */
+  candidates<Wanted extends Kind>(kind: Wanted): OfKind<Wanted>[] {
+    return ofKind(kind, this.all).filter((each) => !otherOwnerIn(each.labels) && !hasBothMarks(each));
+  }
+
+  get(id: string | undefined): AwsResource | undefined {
+    return this.byId.get(id);
+  }
+
+  childrenOf<Wanted extends Kind>({ id }: Pick<Resource, 'id'>, kind: Wanted): OfKind<Wanted>[] {
+    return ofKind(kind, this.children.get(id));
+  }
+
+  usersOf<Wanted extends Kind>(handle: string, kind: Wanted): OfKind<Wanted>[] {
+    return ofKind(kind, this.users.get(handle));
+  }
+
+  balancersWith({ id }: OfKind<typeof SECURITY_GROUP>): AwsResource[] {
+    return [...this.usersOf(id, CLASSIC), ...this.usersOf(id, LOAD_BALANCER)];
+  }
+
+  /** The rules on other groups that let this one in. */
+  rulesAdmitting({ id }: OfKind<typeof SECURITY_GROUP>): Rule[] {
+    return this.usersOf(id, RULE).filter(({ isIngress, parent }) => isIngress && parent !== id);
+  }
+
+  isOurName(cluster: string | undefined): boolean {
+    return allNames(this.names).includes(cluster ?? '');
+  }
+
+  /** Of the clusters in a resource's tags, this one if it is among them. */
+  clusterOf({ labels }: Pick<AwsResource, 'labels'>): string | undefined {
+    const clusters = clustersIn(labels);
+    return clusters.find((name) => this.isOurName(name)) ?? clusters[0];
+  }
+
+  /** The console copies a group's rules with their descriptions, so a rule is a controller's only on the nodes' groups. */
+  isOnNodes({ host }: Rule): boolean {
+    return (
+      clustersIn(host.labels).some((name) => this.isOurName(name)) ||
+      host.servers.some((server) => this.cluster.nodes.runOn(server))
+    );
+  }
+
+  /** The target groups in service whose traffic a rule for this port may be letting in. */
+  reliantOn({ host }: Rule, port: string): AwsResource[] {
+    const hostClusters = clustersIn(host.labels);
+    return this.usersOf(port, TARGET_GROUP).filter(({ parent, labels }) => {
+      const clusters = [labels[CONTROLLER_CLUSTER_TAG] ?? [], clustersIn(labels)].flat();
+      const isElsewhere =
+        clusters.length > 0 && !clusters.some((name) => this.isOurName(name) || hostClusters.includes(name));
+      return parent !== undefined && !isElsewhere;
+    });
+  }
+}
+
+const ofKind = <Wanted extends Kind>(kind: Wanted, resources: readonly AwsResource[]): OfKind<Wanted>[] =>
+  resources.filter((resource): resource is OfKind<Wanted> => resource.kind === kind);
