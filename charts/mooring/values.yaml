@@ -1,4 +1,5 @@
 # Required with occm: the --cluster-name of the cloud's own controller, which is "kubernetes" unless someone set it.
+# Required with aws: the name in the controllers' tags, which on EKS is the cluster's.
 clusterName: ''
 # Names that this cluster had before. Never list another cluster's: its resources would bear the right marks.
 formerClusterNames: []
@@ -7,7 +8,7 @@ formerClusterNames: []
 
 # enforce: hold Services and delete what they own. hold: a person deletes. audit: only report.
 mode: enforce
-# The controllers whose resources Mooring recognises: occm, ch-k8s-lbaas and capo, or gce alone.
+# The controllers whose resources Mooring recognises: occm, ch-k8s-lbaas and capo, or gce alone, or aws alone.
 conventions: [occm]
 # Manage Services in these namespaces only. Empty means all.
 namespaces: []
@@ -21,7 +22,7 @@ settle: 10m
 resync: 5m
 # Let a Service go after this long, even if its resources remain. Empty means never.
 maxHold: ''
-# How many Services are worked on at once. Unset means 10, or fewer at a low cloudQps: 2 on Google Cloud.
+# How many Services are worked on at once. Unset means 10, or fewer at a low cloudQps: 2 on Google Cloud and AWS.
 concurrency: null
 # How long after the leader dies another replica takes over.
 leaseDuration: 15s
@@ -103,7 +104,18 @@ gce:
   endpoint: ''
   # A Secret with a service account's key as key.json. Empty means workload identity.
   keySecret: ''
-# The most requests a second to the cloud. Unset means 50 on OpenStack and 10 on Google Cloud.
+# AWS, with conventions: [aws]. The VPC and the region are required.
+# For IRSA, put eks.amazonaws.com/role-arn in serviceAccount.annotations. Pod Identity needs no value.
+aws:
+  vpcId: ''
+  region: ''
+  # One URL for EC2, ELB and STS. Empty means AWS's own.
+  endpoint: ''
+  # A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, where the Pod can have no role.
+  keySecret: ''
+  # With no other credentials, use the node's role. Otherwise the instance's metadata is never asked.
+  nodeRole: false
+# The most requests a second to the cloud. Unset means 50 on OpenStack, 10 on Google Cloud, and 2 to each API on AWS.
 cloudQps: null
 # How long one request to the cloud may take.
 cloudTimeout: 30s
@@ -182,7 +194,7 @@ resources:
     memory: 1Gi
 podAnnotations: {}
 podLabels: {}
-# These two meet the "restricted" Pod Security level.
+# These two meet the "restricted" Pod Security level. On AWS, an unset fsGroup is the runAsGroup.
 podSecurityContext:
   runAsNonRoot: true
   runAsUser: 1000

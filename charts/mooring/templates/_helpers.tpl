@@ -44,9 +44,13 @@ labels:
 {{/*
 CEL: whether the named side of a request is Mooring's business. That side is null on CREATE or DELETE.
 The finalizer counts because a Service that has changed type is held until its resources are gone.
+Takes a dict of: side; and anyType, the cloud's servesAnyTypeIf.
 */}}
 {{- define "mooring.concerns" -}}
-({{ . }} != null && ({{ . }}.spec.type == 'LoadBalancer' ||
-  (has({{ . }}.metadata.finalizers) &&
-  'mooring.internal/wait-for-cloud-resources' in {{ . }}.metadata.finalizers)))
+({{ .side }} != null && ({{ .side }}.spec.type == 'LoadBalancer' ||
+  {{- with .anyType }}
+  {{- replace "SIDE" $.side . | nindent 2 }} ||
+  {{- end }}
+  (has({{ .side }}.metadata.finalizers) &&
+  'mooring.internal/wait-for-cloud-resources' in {{ .side }}.metadata.finalizers)))
 {{- end }}

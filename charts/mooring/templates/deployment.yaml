@@ -1,30 +1,8 @@
 {{- $tlsDir := include "mooring.tlsDir" . }}
 {{- $mountsTls := and $tlsDir .Values.tls.existingSecret }}
-{{- $onGce := has "gce" .Values.conventions }}
-{{- if and $onGce (without .Values.conventions "gce") }}
-{{- fail "gce is for Google Cloud and the other conventions are for OpenStack: set conventions={gce}" }}
-{{- end }}
-{{- if and .Values.gce.project (not $onGce) }}
-{{- fail "gce.project has no effect with these conventions: set conventions={gce}" }}
-{{- end }}
-{{- if has "occm" .Values.conventions }}
-{{- $_ := required "clusterName is required: add --set clusterName=NAME, with the --cluster-name of the cloud's own controller" .Values.clusterName }}
-{{- end }}
-{{- $classes := .Values.loadBalancerClasses }}
-{{- $cloudFlags := dict "cloud-config" .Values.cloudConfig "cloud" .Values.cloud "cloud-region" .Values.cloudRegion }}
-{{- $credentials := dict "secret" .Values.existingSecret "directory" (dir .Values.cloudConfig) }}
-{{- if $onGce }}
-{{- $gce := .Values.gce }}
-{{- $classes = concat ($classes | default list) (list "networking.gke.io/l4-regional-internal-legacy" "networking.gke.io/l4-regional-external-legacy") }}
-{{- $credentials = dict "secret" $gce.keySecret "directory" "/etc/mooring/gce" }}
-{{- $cloudFlags = dict
-  "gce-project" (required "gce.project is required: add --set gce.project=PROJECT" $gce.project)
-  "gce-region" (required "gce.region is required: add --set gce.region=REGION" $gce.region)
-  "gce-network-project" $gce.networkProject
-  "gce-endpoint" $gce.endpoint
-  "gce-key-file" (and $gce.keySecret (print $credentials.directory "/key.json"))
-}}
-{{- end }}
+{{- $cloud := include "mooring.cloud" . | fromYaml }}
+{{- $credentials := $cloud.secret | default dict }}
+{{- $classes := concat (.Values.loadBalancerClasses | default list) ($cloud.classes | default list) }}
 {{- $flags := dict
   "cluster-name" .Values.clusterName
   "former-cluster-names" (join "," .Values.formerClusterNames)
@@ -59,7 +37,6 @@
 }}
 {{- $switches := dict
   "no-webhook" .Values.noWebhook
-  "gce-workload-identity" (and $onGce (not .Values.gce.keySecret) (not .Values.gce.endpoint))
   "sweep-delete" .Values.sweep.delete
   "sweep-include-untagged" .Values.sweep.includeUntagged
 }}
@@ -120,19 +97,23 @@ spec:
           matchLabelKeys: [pod-template-hash]
         {{- end }}
       securityContext:
-        {{- toYaml .Values.podSecurityContext | nindent 8 }}
+        {{- $context := deepCopy (.Values.podSecurityContext | default dict) }}
+        {{- range $field, $value := $cloud.podSecurityContext }}
+        {{- if not (hasKey $context $field) }}{{ $_ := set $context $field (int64 $value) }}{{ end }}
+        {{- end }}
+        {{- toYaml $context | nindent 8 }}
       containers:
         - name: mooring
           image: {{ include "mooring.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - serve
-            {{- range $flag, $value := merge $flags $cloudFlags }}
+            {{- range $flag, $value := merge $flags $cloud.flags }}
             {{- if $value }}
             - {{ printf "--%s=%v" $flag $value | quote }}
             {{- end }}
             {{- end }}
-            {{- range $switch, $isOn := $switches }}
+            {{- range $switch, $isOn := merge $switches ($cloud.switches | default dict) }}
             {{- if $isOn }}
             - --{{ $switch }}
             {{- end }}
@@ -152,10 +133,19 @@ spec:
               value: {{ .Values.name | quote }}
             - name: MOORING_INSTALL
               value: {{ print .Release.Namespace "/" .Values.name | quote }}
-            {{- range $name, $value := $env }}
+            {{- range $name, $value := merge $env ($cloud.env | default dict) }}
             {{- if $value }}
             - name: {{ $name }}
               value: {{ quote $value }}
+            {{- end }}
+            {{- end }}
+            {{- if $credentials.asEnv }}
+            {{- range $credentials.keys }}
+            - name: {{ . }}
+              valueFrom:
+                secretKeyRef:
+                  name: {{ quote $credentials.name }}
+                  key: {{ . }}
             {{- end }}
             {{- end }}
             {{- with .Values.extraEnv }}
@@ -196,7 +186,7 @@ spec:
           securityContext:
             {{- toYaml .Values.securityContext | nindent 12 }}
           volumeMounts:
-            {{- if $credentials.secret }}
+            {{- if $credentials.directory }}
             - name: cloud-config
               mountPath: {{ quote $credentials.directory }}
               readOnly: true
@@ -215,10 +205,10 @@ spec:
             {{- toYaml . | nindent 12 }}
             {{- end }}
       volumes:
-        {{- with $credentials.secret }}
+        {{- if $credentials.directory }}
         - name: cloud-config
           secret:
-            secretName: {{ quote . }}
+            secretName: {{ quote $credentials.name }}
             # Otherwise the Pod would wait in silence. This way it starts, and says which value to change.
             optional: true
         {{- end }}

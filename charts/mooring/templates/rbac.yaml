@@ -39,12 +39,8 @@ rules:
     resources: [clusters]
     verbs: [list]
   {{- end }}
-  {{- if has "gce" .Values.conventions }}
-  # The controller's cluster ID, in kube-system. Autopilot lets nobody make a Role there.
-  - apiGroups: [""]
-    resources: [configmaps]
-    resourceNames: [ingress-uid]
-    verbs: [get, watch]
+  {{- with (include "mooring.cloud" . | fromYaml).rules }}
+  {{- toYaml . | nindent 2 }}
   {{- end }}
   {{- if not .Values.noWebhook }}
   # To keep the caBundles right.

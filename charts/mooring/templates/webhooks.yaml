@@ -1,6 +1,7 @@
 {{- if not .Values.noWebhook }}
 {{- $mutate := dict "kind" "Mutating" "verb" "mutate" "operations" (list "CREATE" "UPDATE") }}
 {{- $validate := dict "kind" "Validating" "verb" "validate" "operations" (list "UPDATE" "DELETE") }}
+{{- $anyType := (include "mooring.cloud" . | fromYaml).servesAnyTypeIf }}
 {{- range list $mutate $validate }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -40,7 +41,7 @@ webhooks:
     matchConditions:
       - name: load-balancer-or-held
         expression: |-
-          {{- include "mooring.concerns" "object" | nindent 10 }} ||
-          {{- include "mooring.concerns" "oldObject" | nindent 10 }}
+          {{- include "mooring.concerns" (dict "side" "object" "anyType" $anyType) | nindent 10 }} ||
+          {{- include "mooring.concerns" (dict "side" "oldObject" "anyType" $anyType) | nindent 10 }}
 {{- end }}
 {{- end }}

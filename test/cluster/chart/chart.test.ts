@@ -1,6 +1,11 @@
 import type { V1PodSpec } from '@kubernetes/client-node';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
+import {
+  isAnnotated,
+  isAnnotatedInCel,
+} from '../../../src/conventions/aws/load-balancer-controller/service.js';
+import { ServiceSchema } from '../../../src/kube/service.js';
 import { CHART, ControlPlane, succeeded, type Values } from '../../lab/kube/index.js';
 import { freePort } from '../../lab/net.js';
 import { expectEventually } from '../../lab/expect.js';
@@ -10,6 +15,9 @@ beforeAll(async () => {
   plane = await ControlPlane.start();
 });
 afterAll(() => plane?.stop());
+
+const AWS = { vpcId: 'vpc-0123456789abcdef0', region: 'eu-west-1' };
+const onAws = (more: object = {}) => ({ conventions: ['aws'], aws: { ...AWS, ...more } });
 
 const template = (values: Values = {}) =>
   plane.spawn('helm', ['template', 'mooring', CHART, '--namespace=kube-system', '--values=-'], {
@@ -44,6 +52,16 @@ describe('rendering', () => {
     [{ securityContext: { readOnlyRootFilesytem: true } }, 'readOnlyRootFilesytem'],
     [{ podSecurityContext: { fsgroup: 1 } }, 'fsgroup'],
     [{ resync: '0.5h', metrics: { prometheusRule: { enabled: true } } }, 'cloudSilenceSeconds'],
+    [{ conventions: ['gce', 'occm'] }, 'set conventions={gce}'],
+    [{ ...onAws(), conventions: ['aws', 'occm'] }, 'set conventions={aws}'],
+    [{ aws: AWS }, 'aws.vpcId has no effect'],
+    [{ ...onAws(), gce: { project: 'shop' } }, 'gce.project has no effect'],
+    [{ ...onAws(), clusterName: undefined }, '--set clusterName=NAME'],
+    [onAws({ vpcId: undefined }), '--set aws.vpcId='],
+    [onAws({ region: undefined }), '--set aws.region='],
+    [onAws({ vpcId: 'subnet-01234567' }), 'vpcId'],
+    [onAws({ region: 'eu-west-1a' }), 'region'],
+    [onAws({ endpoint: 'ec2.example' }), 'endpoint'],
   ])('refuses %o', async (values, culprit) => {
     expect(await template(values)).toMatchObject({ code: 1, stderr: expect.stringContaining(culprit) });
   });
@@ -132,6 +150,28 @@ describe('rendering', () => {
       expect(await credentialsOf(values)).toEqual({ flags, secrets });
     });
 
+    test("AWS gets no Secret, and the node's role only if asked", async () => {
+      const settingsOf = async (values: Values) => {
+        const [{ args, env }] = (await podsOf(values))[0].containers;
+        const variables = env!.map(({ name, value }) => `${name}=${value}`);
+        return [...args!, ...variables].filter((each) => /^(--aws-|AWS_)/.test(each)).sort();
+      };
+      const always = [`--aws-vpc-id=${AWS.vpcId}`, 'AWS_REGION=eu-west-1'];
+      expect(await credentialsOf(onAws())).toEqual({ flags: [], secrets: [] });
+      expect(await settingsOf(onAws())).toEqual([...always, 'AWS_EC2_METADATA_DISABLED=true'].sort());
+      expect(await settingsOf(onAws({ nodeRole: true }))).toEqual([...always, '--aws-node-role'].sort());
+    });
+
+    test.each([
+      [{}, 1000],
+      [{ runAsGroup: 1000680000 }, 1000680000],
+      [{ fsGroup: 0 }, 0],
+      [{ runAsUser: null, runAsGroup: null }, undefined],
+    ])("on AWS, with %o, the group of the Pod's token is %s", async (podSecurityContext, group) => {
+      const [{ securityContext }] = await podsOf({ ...onAws(), podSecurityContext });
+      expect(securityContext!.fsGroup).toBe(group);
+    });
+
     test('OpenStack gets no workload identity', async () => {
       const { flags } = await credentialsOf({});
       expect(flags).toEqual(['--cloud-config=/etc/config/cloud.conf']);
@@ -205,5 +245,50 @@ describe('installed, with no replica running', () => {
   ])('may Mooring %s? %s', async (action, answer) => {
     const as = ['-n', 'kube-system', '--as=system:serviceaccount:kube-system:mooring'];
     expect((await plane.kubectl('auth', 'can-i', ...action.split(' '), ...as)).stdout.trim()).toBe(answer);
+  });
+});
+
+describe('on AWS, with no replica running', () => {
+  const SERVICES = '/api/v1/namespaces/default/services?dryRun=All';
+  const PREFIX = 'service.beta.kubernetes.io/aws-load-balancer-';
+  const services = [undefined, 'nlb', 'nlb-ip', 'external', 'NLB-IP', ''].flatMap((type) =>
+    [undefined, 'ip', 'instance', 'alb'].map((targets) => ({
+      metadata: {
+        name: 'web',
+        annotations: { [`${PREFIX}type`]: type, [`${PREFIX}nlb-target-type`]: targets },
+      },
+      spec: { type: 'NodePort', ports: [{ port: 80 }] },
+    })),
+  );
+
+  /** With Fail, a refusal shows that the API server tried to call. */
+  async function expectCalledForTheAnnotated() {
+    const wanted = services.map((each) => isAnnotated(ServiceSchema.parse(JSON.parse(JSON.stringify(each)))));
+    expect(wanted.filter(Boolean)).toHaveLength(6);
+    await expectEventually(async () => {
+      const replies = await Promise.all(services.map((each) => plane.api.request('POST', SERVICES, each)));
+      const outcomes = replies.map(({ status, body }) =>
+        status === 201 ? false : String(body.message).includes('failed calling webhook') || body.message,
+      );
+      expect(outcomes).toEqual(wanted);
+    });
+  }
+
+  test('the webhooks are called for the Services of other types that the controller serves', async () => {
+    const values = { ...onAws(), clusterName: 'lab', webhook: { failurePolicy: 'Fail' } };
+    const args = ['upgrade', '--install', 'mooring', CHART, '-n', 'kube-system', '--values=-'];
+    const input = JSON.stringify({ ...values, service: { port: await freePort() } });
+    const notes = await succeeded(plane.spawn('helm', args, { input }).exited);
+    expect(notes).toContain('the ServiceAccount kube-system/mooring needs a role');
+    await expectCalledForTheAnnotated();
+
+    // The program's own expression, with which a drain refuses new load balancers, picks the same ones.
+    const path = '/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/mooring';
+    const matchOnly = (value: string) =>
+      plane.api.patch(path, [{ op: 'add', path: '/webhooks/0/matchConditions/0/expression', value }], 'json');
+    await matchOnly('true');
+    await expectEventually(() => expect(plane.api.create(SERVICES, services[0])).rejects.toThrow('"mutate.'));
+    await matchOnly(isAnnotatedInCel('object'));
+    await expectCalledForTheAnnotated();
   });
 });

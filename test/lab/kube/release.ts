@@ -21,8 +21,8 @@ export type Values = Record<string, unknown>;
 export interface ReleaseOptions extends ReplicaOptions {
   /** An earlier release's chart to install, to go with its `program`. */
   chart?: string;
-  /** The text of cloud.conf, or every file of the `cloud-config` Secret. */
-  cloudConfig: string | Files;
+  /** The text of cloud.conf, or every file of the `cloud-config` Secret. Without it, there is no such Secret. */
+  cloudConfig?: string | Files;
   /** Must include `clusterName`. */
   values: Values;
   /** Created if need be. The default is kube-system. */
@@ -60,7 +60,7 @@ export class Release {
       if (!(await plane.api.find(`/api/v1/namespaces/${release.namespace}`))) {
         await plane.api.create('/api/v1/namespaces', namespace);
       }
-      await release.setCloudConfig(options.cloudConfig);
+      if (options.cloudConfig !== undefined) await release.setCloudConfig(options.cloudConfig);
       // The lab listens on the Service's own port, and 443 would need root.
       const port = `--set=service.port=${await freePort()}`;
       release.notes = await release.helm(

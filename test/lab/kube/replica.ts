@@ -4,7 +4,7 @@ import { get } from 'node:http';
 import { dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import type { V1Container, V1EnvVar, V1PodSpec } from '@kubernetes/client-node';
+import type { V1Container, V1EnvVar, V1PodSpec, V1Secret } from '@kubernetes/client-node';
 import { loopbackAddress } from '../net.js';
 import { eventually } from '../wait.js';
 import type { ControlPlane } from './control-plane.js';
@@ -105,7 +105,9 @@ export class Replica {
     await (this.mounted ??= this.mountVolumes());
 
     const account = this.spec.serviceAccountName ?? 'default';
-    const variables = (this.container.env ?? []).map((variable) => [variable.name, this.valueOf(variable)]);
+    const variables = await Promise.all(
+      (this.container.env ?? []).map(async (variable) => [variable.name, await this.valueOf(variable)]),
+    );
     const [executable, ...command] = this.container.command ?? ['node', program];
     if (executable !== 'node') throw new Error(`the image has no ${executable}`);
     const args = (this.container.args ?? []).map((arg) => this.rewritePaths(arg));
@@ -179,8 +181,13 @@ export class Replica {
     );
   }
 
-  private valueOf({ name, value = '', valueFrom }: V1EnvVar): string {
+  private async valueOf({ name, value = '', valueFrom }: V1EnvVar): Promise<string> {
     if (valueFrom === undefined) return this.rewritePaths(value);
+    if (valueFrom.secretKeyRef) {
+      const { name: secret, key } = valueFrom.secretKeyRef;
+      const path = `/api/v1/namespaces/${this.namespace}/secrets/${secret}`;
+      return atob((await this.plane.api.get<V1Secret>(path)).data![key]);
+    }
     const fields: Record<string, string | undefined> = {
       'metadata.name': this.name,
       'metadata.namespace': this.namespace,
