@@ -1,4 +1,5 @@
 /** Proof is of a state. These are the ways in which a resource shows that someone has changed it since. */
+import { fullName, uidName } from '../kube/service.js';
 import { escaped } from '../support/text.js';
 import { recordedIn, type Recorded, type Subject } from './references.js';
 import { isWishTag, portTag, TAKEN_TAG, wishTag } from './tags.js';
@@ -27,7 +28,7 @@ export function takenOf(part: Part, isHead: boolean, history: History): string |
     part.taken ??
     resource.otherUse ??
     movedTo(part, proven) ??
-    (proven && renamed(part, proven, history)) ??
+    (proven && (renamed(part, proven, history) ?? markedAnew(part, history))) ??
     // An address that was taken stays so when it is detached again.
     (isLoose && recorded?.taken !== TAGGED ? recorded?.taken : undefined) ??
     (isTagged ? TAGGED : undefined)
@@ -50,6 +51,13 @@ function renamed(part: Part, proven: Recorded, history: History): string | undef
     return 'it has a new description';
   }
   return brought && !mark ? "it no longer bears the controller's marks" : undefined;
+}
+
+/** Where a name cannot change, people hand a resource to another Service by its marks, often before they create that one. */
+function markedAnew({ mark, isNamedAfter }: Part, { subject }: History): string | undefined {
+  if (!subject || mark?.service === undefined || mark.service === fullName(subject)) return undefined;
+  const isNamedForGood = isNamedAfter !== undefined || mark.uidName === uidName(subject);
+  return isNamedForGood ? `it is now marked for Service ${mark.service}` : undefined;
 }
 
 /** The subject's own wish is read from the subject, so that it can be withdrawn. A new record knows only the tag. */
