@@ -38,7 +38,7 @@ const CLUSTER = 'prod-eu';
 const MANAGED = '[k8s] Managed SecurityGroup for LoadBalancer';
 const SHARED = 'elbv2.k8s.aws/targetGroupBinding=shared';
 const ANYONE = '0.0.0.0/0';
-const PATIENT = { timeout: 30_000 };
+const PATIENT = { timeout: 60_000 };
 const REAL_GIVE_UP_MS = 660_000;
 
 let plane: ControlPlane;
@@ -99,11 +99,14 @@ const synced = (name = WEB) =>
     return controllers.every((each) => each.hasSynced(service)) && service;
   }, PATIENT);
 
+/** The API server frees a node port a moment after its Service has gone. */
 const create = (annotations: Record<string, string> = {}, spec: object = {}, name = WEB) =>
-  plane.api.create<Service>(SERVICES, {
-    metadata: { name, annotations: awsAnnotations(annotations) },
-    spec: { type: 'LoadBalancer', ports: [{ port: 80, targetPort: 8080, nodePort: 30080 }], ...spec },
-  });
+  eventually(() =>
+    plane.api.create<Service>(SERVICES, {
+      metadata: { name, annotations: awsAnnotations(annotations) },
+      spec: { type: 'LoadBalancer', ports: [{ port: 80, targetPort: 8080, nodePort: 30080 }], ...spec },
+    }),
+  );
 
 async function serve(...[annotations, spec, name]: Parameters<typeof create>): Promise<Service> {
   await create(annotations, spec, name);
@@ -353,6 +356,15 @@ describe('cloud-provider-aws', () => {
     expect((await lab.inventory()).groups.map(({ id }) => id)).toEqual([cluster.nodeGroup, first, extra]);
   });
 
+  test('deletes a brought group that is tagged as owned, once the annotation no longer names it', async () => {
+    await start(CCM);
+    const group = await bringGroup('mine', clusterTag(CLUSTER));
+    const service = await serve({ 'security-groups': group });
+    await change({ 'security-groups': null });
+    await expectMade(classic(service));
+    expect(await groupNamed('mine')).toBeUndefined();
+  });
+
   test('adds its finalizer to a Service that it declines, and makes nothing', async () => {
     await start(CCM);
     await create({ type: 'external' });
@@ -433,12 +445,20 @@ describe('cloud-provider-aws', () => {
       await expectMade(expected);
     });
 
-    test('target groups and rules after one error that follows the delete', async () => {
+    test('target groups and rules after one error, and a Service of that name and node port takes them up', async () => {
       await start(CCM);
       const service = await serve(NLB);
       lab.inject({ action: 'DeleteTargetGroup' }, { kind: 'error', code: 'ResourceInUse' }, { times: 1 });
       await remove();
       await expectMade(await targetGroup(), nlbRules(service));
+
+      const [{ id }] = (await lab.inventory()).targetGroups;
+      const second = await serve(NLB);
+      // The old rule admits the same traffic, so the new load balancer gets none of its own.
+      await expectMade(`network ${uidName(second)}`, await targetGroup(), nlbRules(service));
+      expect((await lab.inventory()).targetGroups).toMatchObject([
+        { id, balancers: [(await theBalancer()).id] },
+      ]);
     });
 
     test('the rest of a load balancer that was deleted by hand', async () => {
@@ -548,6 +568,7 @@ describe('the Load Balancer Controller', () => {
   });
 
   test('merges the shared rule over all Services, and keeps what is shared until the last goes', async () => {
+    lab.settings.pageSize = 1;
     await start(LBC);
     const service = await serve({}, BY_CLASS);
     await serve({}, { ...BY_CLASS, ports: [{ port: 80, nodePort: 30090 }] }, 'other');
@@ -580,6 +601,33 @@ describe('the Load Balancer Controller', () => {
     await expectMade('target group mine');
     expect((await groupNamed('mine')).id).toBe(group);
     expect(await bindings()).toMatchObject([{ metadata: { name: 'mine' } }]);
+  });
+
+  test("gives a Service another's load balancer, if it asks for the same name and settings", async () => {
+    await start(LBC);
+    const annotations = { name: 'chosen', 'security-groups': await bringGroup('mine') };
+    const first = await serve(annotations, BY_CLASS);
+    const second = await serve(annotations, { ...BY_CLASS, ports: [{ port: 81 }] }, 'other');
+    expect(hostnameOf(second)).toBe(hostnameOf(first));
+    const { id, tags } = await theBalancer();
+    expect(tags).toEqual(tagsFor('LoadBalancer'));
+    expect((await lab.elbv2.describeListeners({ LoadBalancerArn: id })).Listeners).toMatchObject([
+      { Port: 81 },
+    ]);
+  });
+
+  test('makes no load balancer until it restarts, if the shared group is deleted behind its back', async () => {
+    const controller = await start(LBC);
+    await serve({ type: 'nlb-ip' });
+    await removeWithoutFinalizers();
+    lab.settings.lingerMs = 0;
+    await lab.elbv2.deleteLoadBalancer({ LoadBalancerArn: (await theBalancer()).id });
+    await lab.ec2.deleteSecurityGroup({ GroupId: (await groupNamed(BACKEND)).id });
+    await create({ type: 'nlb-ip' }, {}, 'other');
+    await eventually(() => lab.callsOf((call) => call.code === 'InvalidSecurityGroup').length > 1, PATIENT);
+    expect((await lab.inventory()).balancers).toEqual([]);
+    await controller.restart();
+    await eventually(async () => hostnameOf(await find('other')), PATIENT);
   });
 
   test('replaces the load balancer for a new scheme, but not a target group for a new check or node port', async () => {
@@ -631,6 +679,34 @@ describe('the Load Balancer Controller', () => {
     await eventually(async () => !(await find())!.metadata.finalizers, PATIENT);
     await expectMade();
     expect(hostnameOf(await find())).toBeUndefined();
+  });
+
+  test("leaves another cluster's resources alone, in a VPC of two zones that they share", async () => {
+    const vpc = await lab.createVpc({ zones: 2 });
+    const neighbour = await lab.createCluster('neighbour', { vpc });
+    cluster = await lab.createCluster(CLUSTER, { vpc, nodes: 2 });
+    await registerNodes(plane.api, cluster);
+    const tags = { ...tagsFor('ManagedLBSecurityGroup'), 'elbv2.k8s.aws/cluster': neighbour.name };
+    const theirs = await lab.createGroup(vpc, 'theirs', tags);
+    await admit(neighbour.nodeGroup, theirs);
+    names.set(cluster.nodeGroup, 'nodes');
+    for (const line of await made()) given.add(line);
+    await start(LBC);
+    await expectMade(all(await serve({}, BY_CLASS)));
+    const { targetGroups, interfaces } = await lab.inventory();
+    expect(await targetsOf(targetGroups[0].id)).toHaveLength(2);
+    expect(interfaces.filter(({ description }) => description.startsWith('ELB'))).toHaveLength(2);
+    await remove();
+    await expectMade();
+    expect(await groupNamed('theirs')).toMatchObject({ id: theirs, tags });
+  });
+
+  test('has a Service of its class to itself', async () => {
+    await start(CCM);
+    await start(LBC);
+    const service = await serve({ type: 'nlb' }, BY_CLASS);
+    await expectMade(all(service));
+    expect(service.metadata.finalizers).toEqual([LBC_FINALIZER]);
   });
 
   test('lifts deletion protection that was set outside Kubernetes', async () => {

@@ -40,11 +40,13 @@ async function startBinary(
   };
   const child = new LabProcess(binary, flags, { env });
 
-  let ended: Promise<void> | undefined;
-  const kill = () =>
-    (ended ??= child
-      .kill()
-      .then(async () => void (await Promise.all([release?.(), directory.remove(), trap.close()]))));
+  async function kill(): Promise<void> {
+    const crash: unknown = child.ended.reason;
+    await child.kill();
+    await Promise.all([release?.(), directory.remove(), trap.close()]);
+    // A crash must not pass for a leak.
+    if (crash) throw crash;
+  }
   try {
     await eventually(() => isReady(child.output), {
       timeout: START_TIMEOUT_MS,

@@ -42,6 +42,11 @@ export class StandIn implements Running {
     this.synced.set(service.metadata.uid, intent(service));
   }
 
+  /** A change that sets off no pass leaves it as much in step as it was. */
+  noteIgnored(old: KubeObject | undefined, current: KubeObject): void {
+    if (!old || this.hasSynced(old)) this.noteSynced(current);
+  }
+
   hasSynced(service: KubeObject): boolean {
     return isDeepStrictEqual(this.synced.get(service.metadata.uid), intent(service));
   }

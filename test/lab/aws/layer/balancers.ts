@@ -8,6 +8,7 @@ import type { Xml } from './xml.js';
 const MAX_TAGGED = 20;
 /** moto pages load balancers by 50 unless it is told otherwise. */
 const ONE_PAGE = { PageSize: '100000' };
+const FIRST_HEALTH_CHECK = { Interval: 30, Timeout: 5, UnhealthyThreshold: 2, HealthyThreshold: 10 };
 const TARGET_GROUP_SETTINGS = [
   'Protocol',
   'Port',
@@ -72,6 +73,12 @@ export class Balancers {
         return this.describeTargetGroups(params);
       case 'DeleteTargetGroup':
         return (await this.targetGroupArns()).includes(params.TargetGroupArn) ? forward() : success(query);
+      case 'DescribeListeners': {
+        const reply = await forward();
+        for (const row of reply.list('Listeners'))
+          if (!['TLS', 'HTTPS'].includes(row.text('Protocol'))) row.set({ SslPolicy: undefined });
+        return reply;
+      }
       case 'CreateListener':
       case 'ModifyListener':
       case 'CreateRule':
@@ -144,7 +151,12 @@ export class Balancers {
     const arn = row.text('LoadBalancerArn');
     const { hostname, scheme, allocations } = this.balancers.get(arn || row.text('LoadBalancerName'))!;
     row.set({ DNSName: hostname, Scheme: scheme });
-    if (!arn) return void row.set({ CanonicalHostedZoneName: hostname });
+    if (!arn) {
+      // On AWS a classic one has a health check from the start, and cloud-provider-aws crashes without it.
+      const Target = `TCP:${row.find('InstancePort')?.value}`;
+      if (!row.child('HealthCheck')) row.set({ HealthCheck: { Target, ...FIRST_HEALTH_CHECK } });
+      return void row.set({ CanonicalHostedZoneName: hostname });
+    }
     row.set({ State: { Code: 'active' } });
     for (const zone of row.list('AvailabilityZones')) {
       const AllocationId = allocations[zone.text('SubnetId')];

@@ -71,6 +71,7 @@ export async function startCcmStandIn(settings: Settings): Promise<Running> {
   });
   await cluster.services.start((old, current) => {
     if (current && needsSync(old, current)) queue.add(keyOf(current));
+    else if (current) standIn.noteIgnored(old, current);
   });
   return standIn;
 }

@@ -68,6 +68,7 @@ export async function startLbcStandIn(settings: Settings): Promise<Running> {
     const key = keyOf((current ?? old)!);
     bindings.revisit(key);
     if (current && (isServed(current) || hasFinalizer(current))) queue.add(key);
+    else if (current) standIn.noteIgnored(old, current);
   });
   await bindings.start();
   return standIn;
