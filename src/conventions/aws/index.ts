@@ -132,13 +132,16 @@ function linksOf(resource: AwsResource): Link[] {
 
 function unprovable(resource: AwsResource): Unit {
   const owner = otherOwnerIn(resource.labels);
-  if (owner || !hasBothMarks(resource))
+  const service = resource.labels[STACK_TAG] ?? resource.labels[SERVICE_TAG];
+  if (owner || service === undefined)
     return {
       parts: [{ resource, role: 'core', brought: owner ? `it belongs to ${owner}` : NOT_THE_CONTROLLERS }],
     };
   return {
     parts: [{ resource, role: 'core', mark: {} }],
-    disputed: "it has the tags of both controllers, and a Service's author can write either's",
-    asOrphan: { owner: resource.labels[STACK_TAG] },
+    disputed: hasBothMarks(resource)
+      ? "it has the tags of both controllers, and a Service's author can write either's"
+      : 'its tags name a Service, but the rest of it is not as that controller makes it',
+    asOrphan: { owner: service },
   };
 }

@@ -48,6 +48,10 @@ export const hashedName = (service: Named, hash: string): string => stemOf(servi
 export const hasStemOf = (service: Named, name: string): boolean =>
   name.startsWith(stemOf(service)) && /^[0-9a-f]{10}$/.test(name.slice(stemOf(service).length));
 
+/** No controller gives a target group or a managed group a name of another form, so such a one is a person's copy. */
+export const isHashedName = (name: string): boolean =>
+  /^k8s(?:-[a-zA-Z0-9]{0,8}){2}-[0-9a-f]{10}$/.test(name);
+
 export const MANAGED_GROUP = '[k8s] Managed SecurityGroup for LoadBalancer';
 
 /** Both controllers name the security group of a network load balancer in this way. */

@@ -49,14 +49,19 @@ export function unitOf({ members, owner, releasedAfter, obeysWish }: Made, vpc: 
   });
   if (!head) return [];
 
+  const stray = resources.find((each) => each.kind === RULE && vpc.isOnNamesakes(each));
+  const doubt = stray && `its ${RULE} ${stray.id} is on machines that are no Nodes of this cluster`;
   const asOrphan: OrphanHints = {
     owner,
+    discredited: doubt,
     isUndated: !balancer,
     ambiguous: "a Service's author can write its tags, and another cluster in this VPC may have this name",
   };
   return {
     parts: [head, ...rest],
     asOrphan,
+    // A namesake's controller adopts by tags, but never what cloud-provider-aws named after a UID.
+    disputed: head.mark?.uidName ? undefined : doubt,
     ...(balancer && {
       pools: [],
       forwardsTo: vpc.childrenOf(balancer, TARGET_GROUP),

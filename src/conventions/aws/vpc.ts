@@ -84,11 +84,20 @@ export class Vpc {
   }
 
   /** The console copies a group's rules with their descriptions, so a rule is a controller's only on the nodes' groups. */
-  isOnNodes({ host }: Rule): boolean {
+  isOnNodes(rule: Rule): boolean {
+    const { labels, servers } = rule.host;
     return (
-      clustersIn(host.labels).some((name) => this.isOurName(name)) ||
-      host.servers.some((server) => this.cluster.nodes.runOn(server))
+      (this.isOurName(this.clusterOf({ labels })) && !this.isOnNamesakes(rule)) ||
+      servers.some((server) => this.cluster.nodes.runOn(server))
     );
+  }
+
+  /** Its group has this cluster's tag and is on machines, none of which is a Node here: another cluster may have the name. */
+  isOnNamesakes({ host: { labels, servers } }: Rule): boolean {
+    const { nodes } = this.cluster;
+    const isOnOthers =
+      nodes.count > 0 && servers.length > 0 && !servers.some((server) => nodes.runOn(server));
+    return isOnOthers && this.isOurName(this.clusterOf({ labels }));
   }
 
   /** The target groups in service whose traffic a rule for this port may be letting in. */

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { compare, ending } from './agreement.js';
+import { awsProjects } from './aws/projects.js';
 import { gceProjects, lbaasProjects, occmProjects, type Family } from './projects.js';
 
 const projects = Number(process.env.MODEL_PROJECTS ?? 100);
@@ -9,6 +10,7 @@ const seed = Number(process.env.MODEL_SEED ?? 1);
 test.each<[string, Family<unknown>, number]>([
   ['occm', occmProjects, projects],
   ['gce', gceProjects, Math.ceil(projects / 2)],
+  ['aws', awsProjects, Math.ceil(projects / 2)],
   ['ch-k8s-lbaas', lbaasProjects, projects],
 ])(
   '%s: what one command spares for a sign of use, the other does not delete',

@@ -31,12 +31,12 @@ export async function compare<Recipe>(
     world.home.change(leaver, () => ({ terminating: true, finalizers }));
   /** With no Service, no record, every flag and a whole plan, only its verdicts hold the sweep back. */
   const sweepAll = async (project: Project) => {
-    const { world } = project;
+    const { world, access = UNWATCHED } = project;
     leave(project, []);
     world.eraseRecords();
     const flags = { convention, includeUntagged: true };
-    const plan = await sweep(world, UNWATCHED, flags);
-    await sweep(world, UNWATCHED, { ...flags, plan, isDeleting: true });
+    const plan = await sweep(world, access, flags);
+    await sweep(world, access, { ...flags, plan, isDeleting: true });
     return plan.findings;
   };
 

@@ -1,6 +1,7 @@
 /** Runs the guard's real decisions on the model's values, with faults and crashes between its writes. */
+import { aws } from '../../../src/conventions/aws/index.js';
 import { chK8sLbaas } from '../../../src/conventions/ch-k8s-lbaas.js';
-import type { ServiceConvention } from '../../../src/conventions/convention.js';
+import { interpreterOf, type ServiceConvention } from '../../../src/conventions/convention.js';
 import { gce } from '../../../src/conventions/gce/index.js';
 import { occm } from '../../../src/conventions/occm/index.js';
 import { conclude } from '../../../src/guard/conclusion.js';
@@ -15,7 +16,7 @@ import { ServiceSchema } from '../../../src/kube/service.js';
 import { RecordBodySchema, type LoadBalancerRecord } from '../../../src/record/record.js';
 import { recordKeys, serviceKeys } from '../../../src/record/references.js';
 import { settings } from '../../support/builders.js';
-import { nodeManifest, serviceManifest, sessionOf, type Access } from './visible.js';
+import { connect, nodeManifest, serviceManifest, type Access } from './visible.js';
 import type { Node, Service, World } from './world.js';
 
 export const GRACE = 20_000;
@@ -23,6 +24,7 @@ export const SETTLE = 600_000;
 
 export const CONVENTIONS = {
   occm: () => occm,
+  aws: () => aws,
   gce: () => gce({ region: 'one', project: 'demo', networkProject: 'demo' }),
   'ch-k8s-lbaas': ({ home }: World) => chK8sLbaas({ exclusiveSubnets: [home.subnet], poolCleanupPeriod: 0 }),
 };
@@ -47,14 +49,16 @@ function once<Key extends object, Value>(compute: (key: Key) => Value) {
 }
 
 export const parseService = (manifest: object) => ServiceSchema.parse(manifest);
-const parsed = once((service: Service) => parseService(serviceManifest(service)));
 const parsedNode = once((node: Node) => NodeSchema.parse(nodeManifest(node)));
-const keysOfService = once((service: Service) => serviceKeys(parsed(service)));
 const keysOfRecord = once(recordKeys);
 
 export class Guard {
   /** The latest ruling on each resource, by the record of a Service that is leaving. */
   readonly rulings = new Map<string, { verdict: string; reason: string; message: string }>();
+  /** The cluster is being drained. */
+  isEnding = false;
+  /** The UID of the Service whose pass is under way. */
+  subject = '';
   private writesLeft = Infinity;
   private readonly view: WatchedCluster;
   private readonly convention: ServiceConvention;
@@ -68,6 +72,9 @@ export class Guard {
     const { finals, home } = world;
     const records = (this.records = world.records as Map<string, LoadBalancerRecord>);
     this.convention = CONVENTIONS[convention](world);
+    const interpret = interpreterOf([this.convention]);
+    const parsed = once((service: Service) => interpret(parseService(serviceManifest(service))));
+    const keysOfService = once((service: Service) => serviceKeys(parsed(service)));
     const read = (service: Service | undefined) => service && parsed(service);
     this.view = {
       service: (uid) => read(home.services.get(uid)),
@@ -113,6 +120,7 @@ export class Guard {
   async pass(uid: string, trouble: Trouble = {}) {
     const { world } = this;
     if (!world.isGuardUp) return;
+    this.subject = uid;
     this.writesLeft = trouble.crashAfter ?? Infinity;
     try {
       this.apply(uid, this.registration(uid));
@@ -153,7 +161,7 @@ export class Guard {
       record,
       cluster: view,
       convention,
-      clusterNames: { current: world.home.name, former: [] },
+      clusterNames: { current: world.home.name, former: [], isEnding: this.isEnding },
     };
     const look = await gather(session, target);
     trouble.meanwhile?.();
@@ -170,7 +178,7 @@ export class Guard {
 
   private session({ fault, read = 0 }: Trouble) {
     let reads = 0;
-    return sessionOf(this.world, {
+    return connect(this.world, {
       ...this.access,
       project: fault === "another project's login" ? 'other' : undefined,
       onRead: () => {
@@ -181,7 +189,7 @@ export class Guard {
 
   private async take(
     step: Step,
-    session: ReturnType<typeof sessionOf>,
+    session: ReturnType<typeof connect>,
     { fault }: Trouble,
   ): Promise<Attempt['setback']> {
     this.spendWrite();

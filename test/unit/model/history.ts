@@ -4,9 +4,9 @@ import { EDIT_NAMES } from './edits.js';
 export const NAMES = ['a', 'b', 'c'] as const;
 const name = fc.constantFrom(...NAMES);
 export const upTo = (max: number) => fc.integer({ min: 0, max });
-const weighted = <T>(weight: number, arbitrary: fc.Arbitrary<T>) => ({ weight, arbitrary });
-const sometimes = <T>(value: fc.Arbitrary<T>) => fc.oneof(weighted(3, fc.constant(undefined)), value);
-const rarely = sometimes(fc.constant(true));
+export const weighted = <T>(weight: number, arbitrary: fc.Arbitrary<T>) => ({ weight, arbitrary });
+export const sometimes = <T>(value: fc.Arbitrary<T>) => fc.oneof(weighted(3, fc.constant(undefined)), value);
+export const rarely = sometimes(fc.constant(true));
 export const event = <const Type extends string, Fields>(
   type: Type,
   fields: { [K in keyof Fields]: fc.Arbitrary<Fields[K]> },
@@ -114,7 +114,7 @@ export const history = fc.record({
 
 export type ValueOf<Arbitrary> = Arbitrary extends fc.Arbitrary<infer Value> ? Value : never;
 /** A story may leave out any detail. */
-type Loosely<Each> = Each extends { type: string } ? Pick<Each, 'type'> & Partial<Each> : never;
+export type Loosely<Each> = Each extends { type: string } ? Pick<Each, 'type'> & Partial<Each> : never;
 export type Event = Loosely<ValueOf<typeof anyEvent>>;
 export interface History {
   setting: ValueOf<typeof setting>;

@@ -4,6 +4,7 @@ import { EDIT_NAMES } from './edits.js';
 import { Guard, type ConventionName } from './guard.js';
 import { event, setting, type Event, type ValueOf } from './history.js';
 import { Player } from './player.js';
+import type { Access } from './visible.js';
 import { CONTROLLER_FINALIZER, FINALIZER, World, type Thing } from './world.js';
 
 export interface Project {
@@ -11,6 +12,7 @@ export interface Project {
   guard: Guard;
   /** The UID of the Service that leaves. */
   leaver: string;
+  access?: Access;
 }
 
 /** `build` gives the same project each time, so that each command can have its own. */

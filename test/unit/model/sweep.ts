@@ -6,7 +6,7 @@ import { ReportSchema, type Report } from '../../../src/sweep/report.js';
 import { Sweep } from '../../../src/sweep/sweep.js';
 import { createLogger } from '../../../src/telemetry/log.js';
 import { CONVENTIONS, type ConventionName } from './guard.js';
-import { nodeManifest, serviceManifest, sessionOf, type Access } from './visible.js';
+import { connect, nodeManifest, serviceManifest, type Access } from './visible.js';
 import type { World } from './world.js';
 
 export interface SweepFlags {
@@ -47,7 +47,7 @@ function apiOf({ home, records }: World) {
 export async function sweep(world: World, access: Access, flags: SweepFlags): Promise<Report> {
   const { home } = world;
   const { clusterId = home.id, convention = 'occm', includeUntagged, plan } = flags;
-  const cloud = { connect: async () => sessionOf(world, access), close: async () => {} };
+  const cloud = { connect: async () => connect(world, access), close: async () => {} };
   const sleep = async (duration: number) => {
     world.now += duration;
     world.endPendingOperations();
@@ -72,6 +72,8 @@ export async function sweep(world: World, access: Access, flags: SweepFlags): Pr
     audit: new Audit({ by: 'sweep', log, clock, history: undefined }),
   });
   if (flags.isDeleting) await run.deleteOrphans();
-  if (!run.report.complete) throw new Error(`the sweep failed: ${run.report.problems.join('; ')}`);
+  const mayFail = access.onRead !== undefined;
+  if (!run.report.complete && !mayFail)
+    throw new Error(`the sweep failed: ${run.report.problems.join('; ')}`);
   return ReportSchema.parse(JSON.parse(JSON.stringify(run.report)));
 }

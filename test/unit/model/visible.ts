@@ -1,4 +1,5 @@
 /** What Mooring can see of the world: the cloud's rows and the cluster's manifests, with the truth left out. */
+import type { CloudSession } from '../../../src/clouds/cloud.js';
 import { PROJECT, type Node, type Service, type Thing, type World } from './world.js';
 
 interface Row {
@@ -14,10 +15,14 @@ export interface Access {
   /** May throw, as a failed request does. */
   onRead?(): void;
   project?: string;
+  /** Opens a session with another cloud than the plain one of `sessionOf`. */
+  connect?(access: Access): CloudSession;
 }
 
+export const connect = (world: World, access: Access) => access.connect?.(access) ?? sessionOf(world, access);
+
 /** A session with the cloud. */
-export function sessionOf(world: World, { onDelete, onTag, onRead, project = PROJECT }: Access) {
+function sessionOf(world: World, { onDelete, onTag, onRead, project = PROJECT }: Access) {
   const rowOf = (thing: Thing) => ({
     kind: thing.kind,
     id: thing.id,
@@ -116,7 +121,12 @@ export const serviceManifest = (service: Service) => ({
   },
   status: {
     conditions: service.condition ? [service.condition] : [],
-    loadBalancer: { ingress: service.addresses.map((ip) => ({ ip })) },
+    loadBalancer: {
+      ingress: [
+        ...service.addresses.map((ip) => ({ ip })),
+        ...(service.hostnames ?? []).map((hostname) => ({ hostname })),
+      ],
+    },
   },
 });
 

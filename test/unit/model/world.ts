@@ -24,6 +24,7 @@ export interface Service {
   annotations: Record<string, string>;
   finalizers: string[];
   addresses: string[];
+  hostnames?: string[];
   externalIPs: string[];
   loadBalancerIP?: string;
   loadBalancerClass?: string;
@@ -142,7 +143,7 @@ export class Cluster {
   /** Brings the Service back from a backup: the same manifest, with a new UID and no status. */
   restore(service: Service) {
     this.change(service.uid, () => ({ terminating: true, finalizers: [] }));
-    this.create(service.name, { ...service, condition: undefined });
+    this.create(service.name, { ...service, condition: undefined, hostnames: undefined });
   }
 
   replaceOldestNode() {
@@ -159,8 +160,7 @@ export class Cluster {
   private addNode() {
     const { world } = this;
     const host = ++this.lastHost;
-    const [server, address] = [world.newId(), `10.0.1.${host}`];
-    const providerID = `openstack:///${server}`;
+    const [{ server, providerID }, address] = [world.newServer(), `10.0.1.${host}`];
     this.nodes.push({ name: `node-${host}`, server, providerID, address, createdAt: world.now });
     world.make({ kind: 'port', address, subnets: [this.subnet], parent: server, uses: [] });
   }
@@ -232,6 +232,11 @@ export class World {
 
   newId() {
     return `${this.next().toString(16).padStart(8, '0')}-0000-4000-8000-000000000000`;
+  }
+
+  newServer() {
+    const server = this.newId();
+    return { server, providerID: `openstack:///${server}` };
   }
 
   stopGuard() {

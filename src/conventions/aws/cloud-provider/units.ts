@@ -13,7 +13,15 @@ import {
 import { allNames, type Unit } from '../../../ownership/unit.js';
 import { Multimap } from '../../../support/multimap.js';
 import { unique } from '../../../support/values.js';
-import { hasStemOf, MANAGED_GROUP, managedGroupName, namedIn, SERVICE_TAG, STACK_TAG } from '../marks.js';
+import {
+  hasStemOf,
+  isHashedName,
+  MANAGED_GROUP,
+  managedGroupName,
+  namedIn,
+  SERVICE_TAG,
+  STACK_TAG,
+} from '../marks.js';
 import { sharedUnit } from '../shared.js';
 import { unitOf, type Marked } from '../units.js';
 import type { Vpc } from '../vpc.js';
@@ -63,6 +71,7 @@ function isMarked(resource: AwsResource, vpc: Vpc): boolean {
 
 const isManaged = (group: SecurityGroup, vpc: Vpc): boolean =>
   group.description === MANAGED_GROUP &&
+  isHashedName(group.name) &&
   group.labels[STACK_TAG] === undefined &&
   vpc.clusterOf(group) !== undefined;
 

@@ -12,6 +12,7 @@ import type { Mark, Part, Unit } from '../../../ownership/unit.js';
 import {
   CONTROLLER_CLUSTER_TAG,
   hasStemOf,
+  isHashedName,
   MANAGED_GROUP,
   managedGroupName,
   namedIn,
@@ -40,10 +41,8 @@ function isMarked(resource: AwsResource): boolean {
   const role = resource.labels[RESOURCE_TAG];
   if (!service || !cluster || !role) return false;
   if (resource.kind === LOAD_BALANCER) return resource.type === 'network' && role === 'LoadBalancer';
-  return (
-    resource.kind === TARGET_GROUP ||
-    (resource.description === MANAGED_GROUP && hasStemOf(namedIn(service), resource.name))
-  );
+  if (resource.kind === TARGET_GROUP) return isHashedName(resource.name);
+  return resource.description === MANAGED_GROUP && hasStemOf(namedIn(service), resource.name);
 }
 
 /** Whether its own name holds the hash of this Service's UID. */

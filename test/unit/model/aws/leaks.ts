@@ -1,0 +1,143 @@
+/** Once faults stop, whatever the home cluster's controllers made must be gone, or excused and reported. */
+import type { Life } from '../world.js';
+import { asksForProtection, frontGroupName, SERVICE_TAG, STACK_TAG } from './names.js';
+import type { Oracle } from './oracle.js';
+import { BALANCER, CLASSIC, INTERFACE, isBalancer, RULE, TARGETS, type Item, type Vpc } from './vpc.js';
+
+export class Leaks {
+  constructor(
+    private readonly vpc: Vpc,
+    private readonly oracle: Oracle,
+  ) {}
+
+  /** A teardown may wait for what someone else holds, if it names the holder. */
+  unexplained(stuck: string[]) {
+    const { vpc } = this;
+    const holders = vpc.items((item) => item.kind === RULE || item.kind === INTERFACE);
+    return stuck.filter((message) => {
+      const isHeld =
+        holders.some(({ id }) => message.split(' is held by ')[1]?.includes(id)) ||
+        (message.includes('ResourceInUse') && vpc.items((item) => item.hasEndpointService).length > 0);
+      return !this.excuse(isHeld && 'the teardown waits for a holder that it names');
+    });
+  }
+
+  leftByGuard(isDrained: boolean) {
+    const own = this.remains().filter(
+      (item) => !this.excuse(this.whySpared(item) || this.whyLeftToSweep(item)),
+    );
+    const isEmpty = this.vpc.items((item) => item.madeFor ?? isBalancer(item)).length === 0;
+    const shared = this.vpc.items(
+      (item) => item.sharedIn === this.vpc.home && this.oracle.wantsOf(item).length === 0,
+    );
+    const isFree = (item: Item) =>
+      !this.vpc.refusal(item) &&
+      this.oracle.wholeOf(item).every((each) => each.sharedIn) &&
+      !this.isOnNeighbours(item) &&
+      item.uses.every((id) => shared.includes(this.vpc.item(id)!));
+    return [...own, ...(isDrained && isEmpty ? shared.filter(isFree) : [])];
+  }
+
+  leftBySweep() {
+    return this.remains().filter((item) => !this.excuse(this.whySpared(item)));
+  }
+
+  unreported(report: { id: string }[]) {
+    const { vpc } = this;
+    // A rule can be found from the group that it admits.
+    const isListed = ({ id, kind, uses }: Item) =>
+      report.some((row) => row.id === id || (kind === RULE && row.id === uses[0]));
+    return vpc
+      .items((item) => item.madeFor?.cluster === vpc.home && !isListed(item))
+      .filter((item) => !this.excuse(this.whyUnmarked(item)));
+  }
+
+  private remains() {
+    return this.vpc.items(
+      (item) => item.madeFor?.cluster === this.vpc.home && this.oracle.wantsOf(item).length === 0,
+    );
+  }
+
+  private isOnNeighbours({ parent }: Item) {
+    return parent === this.vpc.nodeGroupOf(this.vpc.neighbour).id;
+  }
+
+  private whyUnmarked(item: Item) {
+    const admitted = this.vpc.item(item.uses[0]);
+    return (
+      item.kind === RULE &&
+      admitted !== undefined &&
+      admitted.madeFor !== item.madeFor &&
+      'a rule for a group that a Service brought bears no mark'
+    );
+  }
+
+  /** Reasons to spare that are no want. */
+  private whySpared(item: Item): string | false {
+    const whole = this.oracle.wholeOf(item);
+    if (
+      whole.some(
+        (each) =>
+          this.oracle.touched.has(each) ||
+          (!each.madeFor && each.kind !== INTERFACE && each.holders.size === 0),
+      )
+    )
+      return 'a person or the neighbour has had a hand in it';
+    if (whole.some(({ labels }) => Object.keys(labels).some((key) => key.startsWith('mooring-cluster-'))))
+      return "its author has given it a tag of Mooring's";
+    if (
+      whole.some(
+        ({ name, labels, madeFor }) =>
+          labels[STACK_TAG] &&
+          madeFor &&
+          name === frontGroupName('kubernetes', madeFor.last) &&
+          labels[`kubernetes.io/cluster/${this.vpc.home.name}`],
+      )
+    )
+      return "it has both controllers' tags";
+    const makers = new Set(whole.flatMap(({ madeFor }) => madeFor?.last.name ?? []));
+    const isMixed = [SERVICE_TAG, STACK_TAG].every((tag) =>
+      whole.some(({ kind, labels }) => kind !== CLASSIC && labels[tag]),
+    );
+    if (makers.size > 1 || isMixed) return "it is joined to another Service's, or to the other controller's";
+    if (whole.some((each) => each.kind === TARGETS && !each.madeFor))
+      return 'it forwards to a target group that only its Service could vouch for';
+    if (
+      whole.some((each) => isBalancer(each) && this.livesOf(each).some(({ last }) => asksForProtection(last)))
+    )
+      return 'its Service asked for protection';
+    return this.whyUnmarked(item);
+  }
+
+  private whyLeftToSweep(item: Item): string | false {
+    const lives = this.livesOf(item);
+    if (lives.some(({ isRecorded }) => !isRecorded))
+      return 'its Service came and went while the guard was down';
+    if (this.vpc.formerIds.length > 0 && lives.some(({ isLost }) => isLost))
+      return 'its record was lost with the cluster';
+    if (item.kind === RULE && item.holders.size > 1) return 'a later Service relied on the rule';
+    const whole = this.oracle.wholeOf(item);
+    const isNamedByAuthor = whole.some(
+      (each) =>
+        each.kind === BALANCER &&
+        !each.name.startsWith(`k8s-shop-${each.madeFor?.last.name}-`) &&
+        each.labels[STACK_TAG],
+    );
+    if (isNamedByAuthor && whole.length === 1)
+      return 'nothing but tags is on a load balancer that its author named';
+    return (
+      item.kind === TARGETS &&
+      !item.name.startsWith(`k8s-shop-${item.madeFor?.last.name}-`) &&
+      'nothing but tags is on a loose target group for another backend'
+    );
+  }
+
+  private livesOf(item: Item): Life[] {
+    return this.oracle.wholeOf(item).flatMap(({ holders }) => [...holders]);
+  }
+
+  private excuse(why: string | false) {
+    if (why) this.oracle.excuses.push(why);
+    return why;
+  }
+}
