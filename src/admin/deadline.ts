@@ -34,6 +34,10 @@ export class Deadline {
     return this.clock.monotonic() >= this.deadline;
   }
 
+  timeLeft(): number {
+    return Math.max(this.deadline - this.clock.monotonic(), 0);
+  }
+
   giveUpIfLate(obstacle: string): void {
     if (!this.isLate()) return;
     throw new SetupError(`not done after ${formatDuration(this.timeout)} (--timeout): ${obstacle}`);

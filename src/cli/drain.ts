@@ -157,7 +157,16 @@ async function drain(command: Command, connection: Connection): Promise<Report> 
       await withAudit('drain', connection, (audit) => {
         term = new Term({ ...options, conventions, sources, election, deadline, audit, log });
         const hasWebhook = guard.mode !== undefined;
-        return new Drain({ ...options, term, deadline, hasWebhook, approve, onStep: print }).run();
+        return new Drain({
+          ...options,
+          term,
+          deadline,
+          hasWebhook,
+          approve,
+          audit,
+          log,
+          onStep: print,
+        }).run();
       }),
     );
   } finally {

@@ -1,5 +1,4 @@
 /** Empties a cluster's load balancers: show, freeze, record, delete, confirm. Each step is safe to repeat. */
-import type { Deadline } from '../admin/deadline.js';
 import { identity } from '../clouds/follow.js';
 import { serviceConventions } from '../conventions/convention.js';
 import type { Guard } from '../guard/guard.js';
@@ -11,6 +10,7 @@ import { messageOf, SetupError } from '../support/errors.js';
 import { counted, listed } from '../support/text.js';
 import { freeze } from './freeze.js';
 import type { Item, Report } from './report.js';
+import { releaseShared, type SharedOptions } from './shared.js';
 import {
   earlyReleases,
   exceeds,
@@ -27,11 +27,10 @@ import { survey, type Survey } from './survey.js';
 import { planReport, resultReport, type TallyOptions } from './tally.js';
 import type { Term } from './term.js';
 
-export interface DrainOptions extends TallyOptions {
+export interface DrainOptions extends TallyOptions, SharedOptions {
   /** An install's webhook lets its finalizer go only with a reason. */
   hasWebhook: boolean;
   term: Term;
-  deadline: Deadline;
   /** Shows the plan, and returns only if the person agrees to it. */
   approve: (plan: Report) => Promise<void>;
   onStep: (line: string) => void;
@@ -64,6 +63,7 @@ export class Drain {
 
     return term.run(async (guard) => {
       await this.deleteServices(first);
+      await releaseShared([...this.items.values()], this.options);
       const last = await this.finish(guard);
       const planned = { services: [...this.services.values()], items: [...this.items.values()] };
       return resultReport({ planned, last, whyNotFrozen }, this.options);

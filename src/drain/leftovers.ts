@@ -1,4 +1,4 @@
-/** What the sweep finds of this cluster's that no Service's record covers. A drain reports it, and deletes none. Pure. */
+/** What the sweep finds of this cluster's that no Service's record covers. A drain reports it, and deletes only what all Services shared. Pure. */
 import { identity } from '../clouds/follow.js';
 import { NO_PROOF } from '../ownership/rules.js';
 import type { Examined } from '../sweep/examine.js';
@@ -33,6 +33,12 @@ export function leftovers(
       const services = owner === undefined || each.unit.madeFor ? [] : [owner];
       const item = { resource, services, verdict, reason, message };
       if (verdict === 'kept' || verdict === 'borrowed') return { ...item, outcome: 'stays' };
+      if (each.unit.servesAll) {
+        const message = 'the whole cluster shared it, and nothing uses it';
+        return verdict === 'owned'
+          ? { ...item, outcome: 'toRelease', message }
+          : { ...item, outcome: 'stays' };
+      }
       if (isSharedByCluster(each))
         return {
           ...item,

@@ -62,10 +62,9 @@ export function clusterFactsFor(
 ): ClusterFacts {
   const objects: ClusterFacts['objects'] = (source) => view.objects.get(source) ?? [];
   // No name of a gone cluster is current, so nothing is spared as that cluster's own.
-  // What all Services share is never the sweep's to delete, even while the cluster is drained.
   const names = goneNames
     ? { current: '', former: goneNames }
-    : (convention.clusterNamesIn?.(objects) ?? { ...clusterNames, isEnding: false });
+    : (convention.clusterNamesIn?.(objects) ?? clusterNames);
   return { names, nodes: view.nodes, objects };
 }
 

@@ -20,6 +20,8 @@ export interface SweepOptions extends ScanOptions, Limits {
   plan?: Report;
   /** The last report, which says since when each orphan has been one. */
   previous?: Report;
+  /** Narrows down which orphans are deleted. */
+  mayDelete?: (orphan: Examined) => boolean;
   log: Logger;
   audit: Audit;
   signal?: AbortSignal;
@@ -69,6 +71,7 @@ export class Sweep {
     const hasFailed = ({ examined }: Item): number => Number(examined.resource.failed !== undefined);
     this.candidates = items
       .filter(({ finding }) => finding.verdict === 'orphan' && !finding.hold)
+      .filter(({ examined }) => options.mayDelete?.(examined) ?? true)
       .sort((a, b) => hasFailed(a) - hasFailed(b));
     this.firstOrphans = new Set(this.candidates.map(({ examined }) => identity(examined.resource)));
     for (const { finding } of this.candidates.slice(maxDeletes)) {

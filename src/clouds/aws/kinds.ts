@@ -40,6 +40,8 @@ export interface TargetGroup extends Labelled<typeof TARGET_GROUP> {
 export interface SecurityGroup extends Labelled<typeof SECURITY_GROUP> {
   /** The interfaces that have it, in words. */
   holders: readonly string[];
+  /** The instances that have it. */
+  servers: readonly string[];
 }
 
 /** `parent` is the group that it is on, `uses` the group that it names, and `name` says what it allows. */

@@ -119,6 +119,7 @@ export const SecurityGroupRow = z
     description: row.Description,
     ...labelled(row.Tags),
     holders: [],
+    servers: [],
     vpcId: row.VpcId,
   }));
 

@@ -142,7 +142,8 @@ export class AwsSession implements CloudSession {
     const labelsOf = new Map(groups.map(({ id, labels }) => [id, labels]));
     return rows.map((row) => {
       const { id, parent = '' } = row;
-      if (row.kind === SECURITY_GROUP) return { ...row, holders: interfaces.holdersOf(id) };
+      if (row.kind === SECURITY_GROUP)
+        return { ...row, holders: interfaces.holdersOf(id), servers: interfaces.serversWith(id) };
       return {
         ...row,
         host: { labels: labelsOf.get(parent) ?? {}, servers: interfaces.serversWith(parent) },

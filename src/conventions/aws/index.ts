@@ -26,7 +26,14 @@ import {
   isAnnotated,
   isAnnotatedInCel,
 } from './load-balancer-controller/service.js';
-import { clustersIn, CONTROLLER_CLUSTER_TAG, otherOwnerIn, SERVICE_TAG, STACK_TAG } from './marks.js';
+import {
+  clustersIn,
+  CONTROLLER_CLUSTER_TAG,
+  nodeTagsOf,
+  otherOwnerIn,
+  SERVICE_TAG,
+  STACK_TAG,
+} from './marks.js';
 import { hasBothMarks, Vpc } from './vpc.js';
 
 const CONTROLLERS = [cloudProvider, loadBalancerController];
@@ -60,7 +67,7 @@ export const aws: ServiceConvention = {
     ...found
       .filter(isAws)
       .flatMap((resource) => [...linksOf(resource), ...CONTROLLERS.flatMap((each) => each.links(resource))]),
-    ...(names.isEnding ? CONTROLLERS.flatMap((each) => each.sharedSearches(allNames(names))) : []),
+    ...(names.isEnding ? sharedLinks(allNames(names)) : []),
   ],
   read(resources, cluster) {
     const vpc = new Vpc(resources, cluster);
@@ -102,6 +109,11 @@ function warnings(service: Service): string[] {
 /** Evidence of a use, which is not followed further. */
 const glance = (searches: readonly Search[]): Link[] =>
   searches.map((search) => ({ ...search, last: true, isShallow: true }));
+
+const sharedLinks = (clusterNames: readonly string[]): Link[] => [
+  ...CONTROLLERS.flatMap((each) => each.sharedSearches(clusterNames)),
+  ...glance(searchBy(SECURITY_GROUP, 'tag', clusterNames.flatMap(nodeTagsOf))),
+];
 
 /** The links that AWS itself shows. */
 function linksOf(resource: AwsResource): Link[] {

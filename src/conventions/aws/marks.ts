@@ -13,6 +13,12 @@ const CLUSTER_PREFIX = 'kubernetes.io/cluster/';
 
 export const clusterTagOf = (cluster: string): string => `${CLUSTER_PREFIX}${cluster}=owned`;
 
+export const nodeTagsOf = (cluster: string): string[] => [
+  clusterTagOf(cluster),
+  `${CLUSTER_PREFIX}${cluster}=shared`,
+  `KubernetesCluster=${cluster}`,
+];
+
 /** The clusters that the tags of cloud-provider-aws name. Nodes' groups have these too. */
 export const clustersIn = (labels: Labels): string[] =>
   unique([

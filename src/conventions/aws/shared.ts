@@ -12,10 +12,13 @@ export function sharedUnit(
   const { isEnding = false } = vpc.names;
   const labels = 'host' in resource ? resource.host.labels : resource.labels;
   const others = clustersIn(labels).filter((name) => !vpc.isOurName(name));
+  // A name is a claim. Whichever machines bear it use what is shared under it, even with no load balancer at present.
+  const servers = 'host' in resource ? resource.host.servers : vpc.serversOfOurName();
   return {
     parts: [{ resource, role: 'core', mark: {}, ...links }],
     madeFor: 'cluster',
     servesAll: isEnding,
+    backends: isEnding ? servers.map((server) => ({ server, exists: true })) : undefined,
     usedBy: [...(isEnding ? [] : ['the whole cluster']), ...others.map((name) => `cluster ${name}`)],
     asOrphan: { reliesOnCluster: vpc.names.current || vpc.names.former[0] },
   };

@@ -14,6 +14,7 @@ import {
 import type { Resource } from '../../clouds/cloud.js';
 import { allNames, type ClusterNames } from '../../ownership/unit.js';
 import { Multimap } from '../../support/multimap.js';
+import { unique } from '../../support/values.js';
 import type { ClusterFacts } from '../convention.js';
 import { clustersIn, CONTROLLER_CLUSTER_TAG, otherOwnerIn, SERVICE_TAG, STACK_TAG } from './marks.js';
 
@@ -75,6 +76,12 @@ export class Vpc {
 
   isOurName(cluster: string | undefined): boolean {
     return allNames(this.names).includes(cluster ?? '');
+  }
+
+  /** The instances whose security groups are tagged with this cluster's name. */
+  serversOfOurName(): string[] {
+    const groups = ofKind(SECURITY_GROUP, this.all).filter((group) => this.isOurName(this.clusterOf(group)));
+    return unique(groups.flatMap(({ servers }) => servers));
   }
 
   /** Of the clusters in a resource's tags, this one if it is among them. */

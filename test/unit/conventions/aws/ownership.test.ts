@@ -7,6 +7,8 @@ import {
   changed,
   CLASSIC,
   CLUSTER,
+  CLUSTER_TAG,
+  group,
   CONTROLLERS_NLB,
   guardOf,
   NAMED_NLB,
@@ -286,6 +288,15 @@ describe('what all Services share', () => {
       PROVIDERS_NLB.resources[3],
     ];
     expect(await inDrain([...shared, ...users])).toEqual(each(shared, 'shared'));
+  });
+
+  test("stays while machines that are no Nodes here bear the cluster's name", async () => {
+    const nodesGroup = (servers) => ({ ...group('sg-named', 'nodes', 'nodes', CLUSTER_TAG), servers });
+    expect(await inDrain([...shared, nodesGroup(['i-node'])])).toEqual(each(shared, 'owned'));
+    for (const servers of [['i-theirs'], ['i-node', 'i-theirs']]) {
+      const onThose = shared.map((one) => ('host' in one ? { ...one, host: { ...one.host, servers } } : one));
+      expect(ownedIn(await inDrain([...onThose, nodesGroup(servers)]))).toEqual([]);
+    }
   });
 
   test("stays on a group that another cluster's nodes have too", async () => {
