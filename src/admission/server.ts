@@ -1,20 +1,35 @@
 import { createServer, type Server } from 'node:https';
+import type { Socket } from 'node:net';
 import express, { type ErrorRequestHandler, type RequestHandler, type Response } from 'express';
 import { z } from 'zod';
 import { wantsLoadBalancer } from '../kube/service.js';
 import { messageOf } from '../support/errors.js';
+import { jsonWeight } from '../support/json-weight.js';
 import { oneLine } from '../support/text.js';
 import type { Logger } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import { mutate } from './mutate.js';
 import { interpreted, ReviewSchema, type AdmissionContext, type Answer, type Request } from './review.js';
+import { Shares } from './shares.js';
 import { LONGEST_WARNING, validate } from './validate.js';
 
 /** An API server takes objects of up to 3 MiB, and a review carries two of them. */
 const BODY_LIMIT_MIB = 8;
 
-/** How much of the reviews that are larger than `ordinary` may be in memory at once. Ordinary ones are never refused. */
+/** A Service with all the annotations that Kubernetes allows, and its managed fields, comes to less in a review. */
+const HEAVIEST = 500_000;
+
+/** How much of the reviews that are larger than `ordinary` may be in memory at once. */
 const IN_FLIGHT = { ordinary: 128 * 1024, total: 3 * BODY_LIMIT_MIB * 2 ** 20 };
+
+/** An API server's review is here for milliseconds, so those that are dropped to make room are the ones that linger. */
+const ORDINARY_IN_FLIGHT = 32 * 2 ** 20;
+
+/** What a request costs besides its body. */
+const REQUEST_OVERHEAD = 16 * 1024;
+
+/** An API server has at most 600 requests in flight by default, and each may have a connection of its own. */
+const MOST_CONNECTIONS = 2000;
 
 /** An API server sends a review at once, and waits 30 s at the very most. Node checks its timeouts only now and then. */
 const SLOW_CLIENTS = { handshakeTimeout: 10_000, requestTimeout: 10_000, connectionsCheckingInterval: 1000 };
@@ -23,6 +38,13 @@ const SLOW_CLIENTS = { handshakeTimeout: 10_000, requestTimeout: 10_000, connect
 const KEEP_ALIVE = 120_000;
 
 const HttpErrorSchema = z.object({ status: z.number().min(400).max(499) });
+
+/** Runs before the body is parsed. The weight is counted in bytes, so no other encoding is taken. */
+function weigh(_request: unknown, _response: unknown, body: Buffer, encoding: string): void {
+  if (encoding !== 'utf-8') throw Object.assign(new Error('send the review in UTF-8'), { status: 415 });
+  if (jsonWeight(body) <= HEAVIEST) return;
+  throw Object.assign(new Error(`the review has over ${HEAVIEST} objects, lists and keys`), { status: 400 });
+}
 
 async function validateWithRecord(request: Request, context: AdmissionContext): Promise<Answer> {
   const isFirstDelete = request.operation === 'DELETE' && wantsLoadBalancer(request.oldObject);
@@ -91,7 +113,8 @@ export function createAdmissionServer(
     };
 
   let inFlight = 0;
-  const admit: RequestHandler = ({ headers }, response, next) => {
+  const ordinary = new Shares(ORDINARY_IN_FLIGHT);
+  const admit: RequestHandler = ({ headers, socket }, response, next) => {
     const largest = BODY_LIMIT_MIB * 2 ** 20;
     const size = Math.min(Number(headers['content-length'] ?? largest), largest);
     if (size > IN_FLIGHT.ordinary) {
@@ -101,11 +124,13 @@ export function createAdmissionServer(
       }
       inFlight += size;
       response.once('close', () => (inFlight -= size));
+    } else {
+      response.once('close', hold(ordinary, socket, size + REQUEST_OVERHEAD));
     }
     next();
   };
 
-  const json = express.json({ limit: `${BODY_LIMIT_MIB}mb`, inflate: false });
+  const json = express.json({ limit: `${BODY_LIMIT_MIB}mb`, inflate: false, verify: weigh });
   const app = express().disable('x-powered-by');
   app.post('/mutate', measure('mutate'), admit, json, serve(mutate));
   app.post('/validate', measure('validate'), admit, json, serve(validateWithRecord));
@@ -115,8 +140,15 @@ export function createAdmissionServer(
   app.use((_request, response) => reject(response, 404, 'the webhooks are at /mutate and /validate'));
   app.use(onError);
 
-  return createServer({ ...certificate, ...SLOW_CLIENTS, keepAliveTimeout: KEEP_ALIVE }, app);
+  const connections = new Shares(MOST_CONNECTIONS);
+  return createServer({ ...certificate, ...SLOW_CLIENTS, keepAliveTimeout: KEEP_ALIVE }, app).on(
+    'connection',
+    (socket: Socket) => socket.once('close', hold(connections, socket, 1)),
+  );
 }
+
+const hold = (shares: Shares, socket: Socket, size: number): (() => void) =>
+  shares.take(socket.remoteAddress ?? '', { size, drop: () => socket.destroy() });
 
 function reply(uid: string, { refusal, patch = [], warnings = [] }: Answer): object {
   return {

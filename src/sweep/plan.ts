@@ -1,6 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { messageOf, SetupError } from '../support/errors.js';
+import { jsonWeight } from '../support/json-weight.js';
 import { sameJson } from '../support/values.js';
 import { ReportSchema, type Report } from './report.js';
 
@@ -8,6 +9,9 @@ const REMAKE = 'make one with: mooring sweep -o json > plan.json';
 
 /** About 40,000 findings. */
 const LARGEST_PLAN_MIB = 32;
+
+/** A report of the largest size has fewer objects, lists and keys than this. */
+const HEAVIEST_PLAN = 2_500_000;
 
 export async function readPlan(path: string): Promise<Report> {
   const largest = LARGEST_PLAN_MIB * 2 ** 20;
@@ -19,6 +23,8 @@ export async function readPlan(path: string): Promise<Report> {
       `the plan ${path} is larger than ${LARGEST_PLAN_MIB} MiB; leave out the findings that are no orphans`,
     );
   }
+  if (jsonWeight(bytes) > HEAVIEST_PLAN)
+    throw new SetupError(`the plan ${path} is not a sweep's report (it has too many parts); ${REMAKE}`);
   let json: unknown;
   try {
     json = JSON.parse(bytes.toString().trim());

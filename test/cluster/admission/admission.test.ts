@@ -180,6 +180,10 @@ test('answers a bad request with a clear error, and goes on serving', async (sta
   );
   const numbers = { ...manifest('web'), metadata: { finalizers: Array(4_000_000).fill(1) } };
   expect(await post(stage, '/mutate', review({ object: numbers }))).toMatch(/^400 .*finalizers\.0/);
+  expect(await post(stage, '/mutate', review({ padding: Array(500_000).fill({}) }))).toBe(
+    '400 the review has over 500000 objects, lists and keys',
+  );
+  expect(await post(stage, '/mutate', '{}', 'application/json; charset=utf-16')).toMatch(/^415 .*UTF-8/);
   expect(await post(stage, '/mutate', 'hello', 'text/plain')).toMatch(/^415 /);
   expect(await post(stage, '/mutate', '', 'application/json', 'GET')).toBe('405 use POST');
   expect(await post(stage, '/other', '{}')).toMatch(/^404 /);
