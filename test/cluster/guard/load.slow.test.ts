@@ -1,11 +1,12 @@
 /** One Service's trouble, or the cloud's, or a leader's, must not become everyone's. */
 import { expect } from 'vitest';
 import { ANNOTATIONS } from '../../lab/occm/index.js';
+import type { Call } from '../../lab/openstack/faults.js';
 import { NODE } from '../../lab/openstack/index.js';
 import { eventually } from '../../lab/wait.js';
 import { markedBalancer } from '../../support/operator.js';
 import { testsWithMooring } from '../../support/with-mooring.js';
-import { allRecords, PATIENCE, teamServices } from '../scenarios/harness/cluster.js';
+import { allRecords, PATIENCE, teamServices, type LoadBalancerRecord } from '../scenarios/harness/cluster.js';
 import type { Stage } from '../scenarios/harness/stage.js';
 
 const test = testsWithMooring();
@@ -32,16 +33,55 @@ async function provide({ team, user, plane }: Stage, count: number) {
   return names;
 }
 
-test('deletes finish on a cloud that fails a third of its calls', async (stage) => {
-  const names = await provide(stage, 10);
-  // The same calls fail in every run, and no rhythm of retries can dodge them.
-  let seed = 1;
-  const isUnlucky = () => (seed = (seed * 48_271) % 2_147_483_647) % 3 === 0;
-  const fault = stage.gateway.inject(isUnlucky, { kind: 'status', status: 503 });
-  for (const name of names) await stage.team.delete(name);
-  await eventually(async () => (await teamServices(stage.plane)).length === 0, PATIENCE);
-  expect(fault.hits).toBeGreaterThan(100);
-});
+for (const trouble of [{ kind: 'status', status: 503 }, { kind: 'cut-short' }] as const) {
+  test(`deletes finish on a cloud that fails a third of its calls: ${trouble.kind}`, async (stage) => {
+    const names = await provide(stage, 20);
+    // The same calls fail in every run, and no rhythm of retries can dodge them.
+    let seed = 1;
+    const isUnlucky = () => (seed = (seed * 48_271) % 2_147_483_647) % 3 === 0;
+    const fault = stage.gateway.inject(isUnlucky, trouble);
+    for (const name of names) await stage.team.delete(name);
+    await eventually(async () => (await teamServices(stage.plane)).length === 0, PATIENCE);
+    expect(fault.hits).toBeGreaterThan(200);
+    fault.remove();
+  });
+}
+
+test(
+  'a new Service does not wait behind 200 teardowns that cannot finish',
+  async ({ team, gateway, plane, mooring }) => {
+    const slowly = { timeout: 200_000, interval: 500 };
+    const stuck = Array.from({ length: 200 }, (_, index) => `stuck-${index}`);
+    const allAre = (test: (record: LoadBalancerRecord) => boolean) =>
+      eventually(async () => (await allRecords(plane)).filter(test).length === stuck.length, slowly);
+    for (const name of stuck) await team.create(name);
+    await allAre(({ status }) => status.reason === 'NothingOwned');
+
+    // The first teardowns hang and take every worker, so the queue is known when the new Service joins it.
+    const serviceOf = ({ query }: Call) => /\/(stuck-\d+|new) /.exec(query.get('description') ?? '')?.[1];
+    const isStuck = (call: Call) => stuck.includes(serviceOf(call) ?? '');
+    const hang = gateway.inject(isStuck, { kind: 'hang' });
+    for (const name of stuck) await team.delete(name);
+    await allAre(({ status }) => status.phase === 'Deleting');
+    const service = await team.create('new');
+    await eventually(() => team.record(service), PATIENCE);
+
+    const since = gateway.calls.length;
+    const refusal = gateway.inject(isStuck, { kind: 'status', status: 403 });
+    hang.remove();
+    await team.condition('new', 'NothingOwned');
+    const turns = [...new Set(gateway.calls.slice(since).flatMap((call) => serviceOf(call) ?? []))];
+    expect(turns).toContain('new');
+    expect(turns.indexOf('new')).toBeLessThan(stuck.length / 4);
+    expect(await teamServices(plane)).toHaveLength(stuck.length + 1);
+
+    refusal.remove();
+    // A new leader has no back-off to sit out.
+    await mooring!.restart();
+    await eventually(async () => (await allRecords(plane)).length === 1, slowly);
+  },
+  { values: { resync: '1h', cloudQps: 1000, cloudTimeout: '5m' } },
+);
 
 test('no record ends Unverified because the leader keeps changing', async (stage) => {
   const names = await provide(stage, 30);
