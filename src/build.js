@@ -6,6 +6,25 @@ const AWS_CLIENTS = ['ec2', 'elastic-load-balancing', 'elastic-load-balancing-v2
   (api) => `@aws-sdk/client-${api}`,
 );
 
+/**
+ * Mooring takes only the kubeconfig from the Kubernetes client. That file imports the generated API and a fetch
+ * for two methods that Mooring never calls, and they would be a third of what each command loads.
+ */
+const withoutGeneratedClient = {
+  name: 'without-generated-client',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^(node-fetch|\.\/gen\/index\.js)$/ }, ({ importer }) =>
+      /client-node[\\/]dist[\\/]config\.js$/.test(importer)
+        ? { path: 'client', namespace: 'left-out' }
+        : undefined,
+    );
+    bundler.onLoad({ filter: /^/, namespace: 'left-out' }, () => ({
+      contents: `function leftOut() { throw new Error('the build leaves out the generated Kubernetes client'); }
+        export { leftOut as Headers, leftOut as createConfiguration, leftOut as ServerConfiguration };`,
+    }));
+  },
+};
+
 rmSync('dist', { recursive: true, force: true });
 await build({
   // The chart's test hook imports the last two by their paths.
@@ -24,6 +43,8 @@ await build({
   external: ['google-auth-library'],
   // Only these builds can be cut down to the calls that Mooring makes. EC2's alone has several hundred.
   alias: Object.fromEntries(AWS_CLIENTS.map((name) => [name, `${name}/dist-es/index.js`])),
+
+  plugins: [withoutGeneratedClient],
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },
