@@ -36,6 +36,8 @@ await build({
   format: 'esm',
   platform: 'node',
   target: 'node20',
+  // V8 gives each object made as `{ ...other, key }` a shape of its own, which triples its size.
+  supported: { 'object-rest-spread': false },
   // V8 keeps each script's text in memory. Names stay, so that a stack trace can be read.
   minifyWhitespace: true,
   lineLimit: 200,

@@ -2,7 +2,7 @@
 import type { CloudSession, Quota, Resource, Scope } from '../clouds/cloud.js';
 import { identity, PROMPT_READ, type Link } from '../clouds/follow.js';
 import { kindsReadBy, type CloudAccess, type Convention } from '../conventions/convention.js';
-import { awaitingBackends, resourcesOf } from '../ownership/unit.js';
+import { awaitingBackends, resourcesOf, type Unit } from '../ownership/unit.js';
 import type { Clock } from '../support/clock.js';
 import { formatDuration } from '../support/duration.js';
 import { messageOf, SetupError } from '../support/errors.js';
@@ -156,11 +156,7 @@ export class Scan {
     this.project = project;
     try {
       const { goneNames } = this.options;
-      // Under a name alone, what is in use speaks for its namesakes too.
-      const open = this.examine(project).filter(
-        ({ reason }) => goneNames !== undefined || reason !== 'InUse',
-      );
-      const units = unique(open.map(({ unit }) => unit));
+      const units = this.openUnits(project);
       const pools = unique(units.flatMap(awaitingBackends));
       if (pools.length > 0) this.options.onProgress?.('Reading the members of each pool');
       await project.listing.loadBackends(project.session, pools);
@@ -181,6 +177,13 @@ export class Scan {
         .slice(0, 1)
         .map(({ resource, message }) => `cannot judge ${resource.kind} ${resource.id}: ${message}`),
     );
+  }
+
+  /** Under a name alone, what is in use speaks for its namesakes too. */
+  private openUnits(project: Project): Unit[] {
+    const { goneNames } = this.options;
+    const open = this.examine(project).filter(({ reason }) => goneNames !== undefined || reason !== 'InUse');
+    return unique(open.map(({ unit }) => unit));
   }
 
   private examine({ session, listing }: Project, again?: Partial<Examination>): Examined[] {
