@@ -51,8 +51,7 @@ export async function takeInventory(options: InventoryOptions): Promise<Survey> 
   onProgress?.('Reading the cluster');
   const view = await readView(cluster, conventions);
 
-  const addresses = addressesIn(listing.resources, options);
-  const sought = new Set(isSought ? listing.resources.filter(isSought) : []);
+  let addresses = addressesIn(listing.resources, options);
   const judge = (): Examined[] =>
     examine({
       clusterId: cluster.id,
@@ -64,13 +63,15 @@ export async function takeInventory(options: InventoryOptions): Promise<Survey> 
       view,
       unmarked: addresses,
     });
-  const concerns = ({ unit }: Examined): boolean => unit.parts.some(({ resource }) => sought.has(resource));
+  const concerns = ({ unit }: Examined): boolean => unit.parts.some(({ resource }) => isSought?.(resource));
 
   let examined = judge();
   const pools = poolsToRead(isSought ? examined.filter(concerns) : examined);
   if (pools.length > 0) {
     onProgress?.('Reading the members of the load balancers that no Service uses');
     await listing.loadBackends(session, pools);
+    // What has been read again is a new object.
+    addresses = addressesIn(listing.resources, options);
     examined = judge();
   }
 
@@ -94,10 +95,12 @@ export async function takeInventory(options: InventoryOptions): Promise<Survey> 
   return {
     inventory: { scope: session.scope, complete, problems, items, quota: quotaUse(project, states) },
     leaks: complete ? leaksAmong(examined) : [],
-    sought: [...sought].map((resource) => ({
-      resource,
-      examined: examined.find((each) => each.resource === resource),
-    })),
+    sought: listing.resources
+      .filter((resource) => isSought?.(resource))
+      .map((resource) => ({
+        resource,
+        examined: examined.find((each) => each.resource === resource),
+      })),
   };
 }
 
@@ -120,7 +123,9 @@ function poolsToRead(examined: readonly Examined[]): Resource[] {
   const pools = [...open.filter(({ verdict }) => verdict === 'unknown'), ...open].flatMap(({ unit }) =>
     awaitingBackends(unit),
   );
-  return unique(pools).slice(0, MOST_POOLS_READ);
+  // The cloud's own lock on a load balancer that is in use decides what becomes of its address.
+  const locks = examined.flatMap(({ unit }) => (unit.unread ?? []).filter(({ address }) => address));
+  return unique([...pools, ...locks]).slice(0, MOST_POOLS_READ);
 }
 
 function leaksAmong(examined: readonly Examined[]): Survey['leaks'] {

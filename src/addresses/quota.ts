@@ -3,6 +3,8 @@ import { countsAgainst, type Resource } from '../clouds/cloud.js';
 import type { Project } from '../sweep/scan.js';
 import type { State } from './account.js';
 
+export const NO_QUOTA = 'this cloud reports none';
+
 export interface QuotaUse extends Record<State, number> {
   /** These four are null if the quota cannot be read. The last two are also null if there is no limit. */
   kind: string | null;
@@ -15,7 +17,7 @@ export interface QuotaUse extends Record<State, number> {
 }
 
 export function quotaUse(
-  { quota, quotaProblem = 'this cloud reports none' }: Pick<Project, 'quota' | 'quotaProblem'>,
+  { quota, quotaProblem = NO_QUOTA }: Pick<Project, 'quota' | 'quotaProblem'>,
   addresses: readonly { resource: Resource; state: State }[],
 ): QuotaUse {
   const counts = { inUse: 0, kept: 0, leaked: 0, releasing: 0, idle: 0, unproven: 0, unchecked: 0 };

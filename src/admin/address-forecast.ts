@@ -17,6 +17,8 @@ export interface AddressForecastInput {
   fates: readonly AddressFate[];
   wish: KeepWish;
   keepAnnotation: string | undefined;
+  /** Where there is no such annotation. */
+  howToKeep: string | undefined;
   isTakenOver: boolean;
 }
 
@@ -25,6 +27,7 @@ export function addressForecast({
   fates,
   wish,
   keepAnnotation,
+  howToKeep,
   isTakenOver,
 }: AddressForecastInput): string[] {
   const unrecorded = service.addresses.filter((address) => !fates.some((fate) => fate.address === address));
@@ -35,13 +38,13 @@ export function addressForecast({
   ];
   const commands = fates
     .filter(({ outcome }) => outcome !== 'stays' && !service.terminating)
-    .flatMap((fate) => keepCommand(fate, service, keepAnnotation) ?? []);
+    .flatMap((fate) => keepCommand(fate, service, keepAnnotation) ?? (howToKeep ? `${howToKeep}.` : []));
   return [
     ...fates.map(fateSentence),
     ...(unrecorded.length > 0 ? withoutRecord(service, listed(unrecorded), wish) : []),
     ...(service.terminating ? [] : [dnsSentence(dnsHostnames(service), atRisk) ?? []].flat()),
     ...unique(commands).map((command) => `To keep it: ${command}`),
-    ...(isTakenOver && commands.length > 0 ? [TAKEOVER_CAUTION] : []),
+    ...(isTakenOver && keepAnnotation && commands.length > 0 ? [TAKEOVER_CAUTION] : []),
   ];
 }
 

@@ -7,6 +7,7 @@ import { readClusterId } from '../kube/connect.js';
 import { dnsHostnames, fullName, isHeld, type Named, type Service } from '../kube/service.js';
 import { SetupError } from '../support/errors.js';
 import type { Mode } from '../kube/policy.js';
+import { isHostname } from '../support/hostname.js';
 import { unique } from '../support/values.js';
 import { forecast } from './forecast.js';
 import { addressForecast } from './address-forecast.js';
@@ -14,7 +15,7 @@ import { controllerFailure, type ControllerFailure } from './controller-failure.
 import { readPast } from './past.js';
 import { isNotable, readEvents, type ServiceEvent } from './events.js';
 import { listRecords, recordsNamed, type Stored } from './records.js';
-import { findService } from './services.js';
+import { conventionOf, findService } from './services.js';
 import { deletedAt, statusOf, type ServiceStatus } from './service-status.js';
 
 export interface Explanation extends Omit<ServiceStatus, 'uid' | 'phase' | 'service'> {
@@ -47,7 +48,7 @@ export class UnknownService extends SetupError {}
 
 export interface ExplainOptions {
   mode: Mode | undefined;
-  /** Those whose keep annotation a Service may have. */
+  /** Those that may read a Service in their own way. */
   conventions: readonly ServiceConvention[];
   /** Which of the Services that have had the name is meant. By default, the latest. */
   uid?: string;
@@ -62,8 +63,8 @@ export async function explain(api: KubeApi, named: Named, options: ExplainOption
 
   const namesake = await findService(api, recordedPlace);
   const knownUid = options.uid ?? asked?.uid ?? namesake?.uid ?? candidates[0]?.uid;
-  const service = namesake?.uid === knownUid ? namesake : undefined;
-  const past = service ? undefined : await readPast(api, recordedPlace, knownUid);
+  const found = namesake?.uid === knownUid ? namesake : undefined;
+  const past = found ? undefined : await readPast(api, recordedPlace, knownUid);
   const { uid = knownUid, place = recordedPlace, entries: history = [] } = past ?? {};
   const stored = Array.isArray(records) ? records.find((record) => record.uid === uid) : undefined;
   const events = await readEvents(api, place, uid);
@@ -73,9 +74,10 @@ export async function explain(api: KubeApi, named: Named, options: ExplainOption
   }
 
   const record = stored && !isInert(stored) ? stored : undefined;
+  const convention = conventionOf(found, stored, options.conventions);
+  const service = found && (convention?.interpret?.(found) ?? found);
   const summary = await readStatus(api, service, stored, records !== 'forbidden');
   const binding = summary?.phase === 'Inert' ? undefined : record;
-  const convention = options.conventions.find(({ name }) => name === (binding?.spec.convention ?? name));
   const wish = service && convention ? keepWishOf(service, convention) : 'None';
   const fates = service && binding ? currentFates(binding, service, wish, options.mode) : [];
   const isRemembered = !stored && history.length > 0;
@@ -94,8 +96,10 @@ export async function explain(api: KubeApi, named: Named, options: ExplainOption
             fates,
             wish,
             keepAnnotation: binding && convention?.keepAnnotation,
+            howToKeep: convention?.howToKeep?.(service),
             isTakenOver: binding !== undefined && isTakenOver(binding.status),
           }),
+          ...[convention?.costOfKeeping?.(service) ?? []].flat(),
           ...forecast({ service, record: binding, mode: options.mode }),
         ]
       : [],
@@ -109,7 +113,11 @@ export async function explain(api: KubeApi, named: Named, options: ExplainOption
 
 const fromHistory = (uid: string | undefined, history: readonly HistoryEntry[]): Partial<Heading> => ({
   uid: uid ?? null,
-  addresses: unique(history.flatMap(({ kind, address }) => (isAddressKind(kind) ? (address ?? []) : []))),
+  addresses: unique(
+    history.flatMap(({ kind, address }) =>
+      isAddressKind(kind) || isHostname(address) ? (address ?? []) : [],
+    ),
+  ),
   message: "Mooring's history is all that is left to go by.",
 });
 

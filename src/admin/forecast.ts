@@ -15,7 +15,7 @@ const CLEAN_UP: Record<Mode | 'unknown', string> = {
 const FATES: Record<Exclude<Verdict, 'owned'>, string> = {
   unknown: 'Until the cloud can be read, Mooring waits for',
   kept: 'Mooring itself does not delete what someone asked to keep:',
-  foreign: "Mooring leaves what is another project's or cluster's:",
+  foreign: "Mooring leaves what is not this cluster's:",
   shared: 'Mooring leaves to the other users',
   borrowed: 'Mooring leaves what the user brought or took:',
   unproven: 'Mooring leaves, for a person to judge,',

@@ -1,3 +1,4 @@
+import type { ServiceConvention } from '../conventions/convention.js';
 import { isConflict, type KubeApi } from '../kube/api.js';
 import { cannot } from '../kube/connect.js';
 import { fullName, isHeld, type Service } from '../kube/service.js';
@@ -7,20 +8,21 @@ import { SetupError } from '../support/errors.js';
 import type { ServiceName } from '../support/flags.js';
 import { unique } from '../support/values.js';
 import { recordsNamed, requireRecords, type Stored } from './records.js';
-import { findService, listServices } from './services.js';
+import { findService, interpreted, listServices } from './services.js';
 
 /** `programName` is how the person called Mooring, for the advice in an error. With no namespace, any will do. */
 export async function recordToSettle(
   api: KubeApi,
   { namespace, name }: ServiceName,
   programName: string,
+  conventions: readonly ServiceConvention[],
 ): Promise<LoadBalancerRecord> {
   const records = await requireRecords(api);
   const places = namespace === undefined ? namespacesIn(records) : [namespace];
   const named = unique(places.flatMap((place) => recordsNamed(records, { namespace: place, name })));
   const wanted = namespace === undefined ? name : fullName({ namespace, name });
   const record = theUnverified(named, wanted, programName);
-  const refusal = whyNeeded(await findService(api, record.spec.service), record);
+  const refusal = whyNeeded(await findService(api, record.spec.service), record, conventions);
   if (refusal) throw new SetupError(refusal);
   return record;
 }
@@ -29,13 +31,14 @@ export async function recordToSettle(
 export async function recordsToSettle(
   api: KubeApi,
   namespace: string | undefined,
+  conventions: readonly ServiceConvention[],
 ): Promise<{ records: LoadBalancerRecord[]; refusals: string[] }> {
   const unverified = (await requireRecords(api))
     .filter(isUnverified)
     .filter(({ spec }) => spec.service.namespace === (namespace ?? spec.service.namespace));
   const services = new Map((await listServices(api, namespace)).map((service) => [service.uid, service]));
   const refusalOf = (record: LoadBalancerRecord): string | undefined =>
-    whyNeeded(services.get(record.uid), record);
+    whyNeeded(services.get(record.uid), record, conventions);
   return {
     records: unverified.filter((record) => !refusalOf(record)),
     refusals: unverified.flatMap((record) => refusalOf(record) ?? []),
@@ -76,9 +79,14 @@ function theUnverified(records: readonly Stored[], named: string, programName: s
 
 /**
  * The guard would give such a Service a blank record, which has forgotten every reason to spare a resource.
- * One that lives on as another type gets none, and may never be deleted.
+ * One that lives on with no load balancer gets none, and may never be deleted.
  */
-function whyNeeded(service: Service | undefined, record: LoadBalancerRecord): string | undefined {
+function whyNeeded(
+  found: Service | undefined,
+  record: LoadBalancerRecord,
+  conventions: readonly ServiceConvention[],
+): string | undefined {
+  const [service] = interpreted(found ? [found] : [], [record], conventions);
   if (service?.uid !== record.uid || !(service.terminating || service.isLoadBalancer || isHeld(service)))
     return undefined;
   const holders = service.finalizers.length > 0 ? `, held by ${service.finalizers.join(', ')}` : '';

@@ -1,4 +1,5 @@
 /** What the cluster knows of an address or a cloud resource: from its Services, their records and the history. */
+import type { ServiceConvention } from '../conventions/convention.js';
 import { isRefusal, type KubeApi } from '../kube/api.js';
 import { fullName, type Named, type Service } from '../kube/service.js';
 import { readHistory } from '../record/history-api.js';
@@ -9,7 +10,7 @@ import { listed } from '../support/text.js';
 import { unique } from '../support/values.js';
 import { namedAs } from './past.js';
 import { listRecords } from './records.js';
-import { listServices } from './services.js';
+import { interpreted, listServices } from './services.js';
 
 type Identified = Pick<Entry, 'kind' | 'id' | 'address'>;
 
@@ -37,7 +38,12 @@ export interface Trace {
 }
 
 /** `namespace` is where to look for someone who may not list every Service. */
-export async function trace(api: KubeApi, subject: string, namespace: string): Promise<Trace> {
+export async function trace(
+  api: KubeApi,
+  subject: string,
+  namespace: string,
+  conventions: readonly ServiceConvention[],
+): Promise<Trace> {
   const [{ services, blindSpot }, stored, past] = await Promise.all([
     visibleServices(api, namespace),
     listRecords(api),
@@ -53,7 +59,7 @@ export async function trace(api: KubeApi, subject: string, namespace: string): P
     return { uid, namespace, name, hasIt, isGone: !exists.has(uid) };
   };
   const all = [
-    ...services
+    ...interpreted(services, records, conventions)
       .filter(({ addresses }) => addresses.includes(subject))
       .map((each) => holder(each.uid, each, true)),
     ...recorded.map(({ record, entry }) => holder(record.uid, record.spec.service, !entry.gone)),

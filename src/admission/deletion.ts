@@ -30,5 +30,7 @@ export function addressWarnings(
     );
   const all = [...fates, ...unjudged];
   const dns = dnsSentence(dnsHostnames(service), all);
-  return [...all.map(fateSentence), ...(dns ? [dns] : [])].map((sentence) => `Mooring: ${sentence}`);
+  return [...all.map(fateSentence), dns, convention.costOfKeeping?.(service)].flatMap((sentence) =>
+    sentence ? `Mooring: ${sentence}` : [],
+  );
 }

@@ -1,6 +1,6 @@
 /** What `addresses` and `explain` both say about addresses and verdicts. */
 import type { Account } from '../addresses/account.js';
-import type { QuotaUse } from '../addresses/quota.js';
+import { NO_QUOTA, type QuotaUse } from '../addresses/quota.js';
 import { listed } from '../support/text.js';
 import { unique } from '../support/values.js';
 import { programName, type Cell } from './terminal.js';
@@ -10,7 +10,7 @@ const MEANINGS = {
   kept: 'someone asked to keep it, so Mooring never deletes it',
   borrowed: 'a person made it or took it over, so Mooring never deletes it',
   shared: 'others use it too, so Mooring leaves it to them',
-  foreign: "another cluster's or project's, so Mooring never deletes it",
+  foreign: "not this cluster's, so Mooring never deletes it",
   unproven: 'Mooring cannot prove whose it is, and leaves it for a person to judge',
   unknown: 'Mooring could not check it, and deletes nothing until it can',
   'in use': 'something in this cluster uses it, and Mooring has no record of it',
@@ -45,6 +45,7 @@ export function quotaLines(quota: QuotaUse): string[] {
       (used ?? 0) - (inUse + kept + leaked + releasing + idle + unproven + unchecked),
   }).flatMap(([words, count]) => (count > 0 ? `${count} ${words}` : []));
   const counts = [`${inUse} in use`, `${kept} kept`, `${leaked} leaked`, ...rest].join(', ');
+  if (problem === NO_QUOTA) return [`Addresses: ${counts}.`];
   if (kind === null)
     return [
       `The quota cannot be read (${problem ?? ''}).`,

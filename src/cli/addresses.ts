@@ -1,9 +1,11 @@
 import { Option, type Command } from 'commander';
 import type { Account } from '../addresses/account.js';
 import { MOST_POOLS_READ, type Inventory } from '../addresses/inventory.js';
+import { wordsFor } from '../clouds/cloud.js';
 import { systemClock as clock } from '../support/clock.js';
 import { csvLine } from '../support/csv.js';
 import { flag, oneOf } from '../support/flags.js';
+import { isHostname } from '../support/hostname.js';
 import { listed, oneLine } from '../support/text.js';
 import { timestamp } from '../support/values.js';
 import { legend, quotaLines, SWEEP_ADVICE, usersOf, verdictWord } from './address-words.js';
@@ -27,10 +29,10 @@ const COLUMNS = [
 
 export const addressesCommand = (): Command =>
   newCommand('addresses', {
-    description: 'list every address in the project: who uses it, and what will happen to it',
+    description: 'list every address in the project or VPC: who uses it, and what will happen to it',
     options: [
       ...clusterFlags("show only this namespace's addresses, and what deleting it would do"),
-      new Option('-A, --all-namespaces', 'show the whole project (the default)'),
+      new Option('-A, --all-namespaces', 'show them all (the default)'),
       ...settingsFlags(),
       flag('-o, --output <format>', 'json for programs, csv for spreadsheets', oneOf(['json', 'csv'])),
     ],
@@ -59,7 +61,7 @@ function printCsv({ items, quota }: Inventory): void {
 }
 
 function printInventory(
-  { items, quota, complete }: Inventory,
+  { items, quota, complete, scope }: Inventory,
   namespace: string | undefined,
   now: number,
 ): void {
@@ -72,7 +74,9 @@ function printInventory(
     printTable(legend(items.map(verdictWord)));
     print();
   } else if (complete) {
-    print(namespace === undefined ? 'The project has no address.' : `Namespace ${namespace} has no address.`);
+    print(
+      `${namespace === undefined ? `The ${wordsFor(scope).place}` : `Namespace ${namespace}`} has no address.`,
+    );
   }
   for (const line of [...adviceOn(items, complete), ...quotaLines(quota)]) print(line);
 }
@@ -91,11 +95,12 @@ function rowOf(item: Account, now: number): Cell[] {
 function adviceOn(items: readonly Account[], isComplete: boolean): string[] {
   const released = items.filter(({ outcome }) => outcome === 'released');
   const dangling = released.flatMap(({ hostnames }) => hostnames);
+  const areNames = items.every(({ address }) => isHostname(address));
   return [
     released.some(({ state }) => state === 'inUse') &&
-      `To keep an address when its Service is deleted: ${programName} keep NAMESPACE/SERVICE`,
+      `${areNames ? 'To see what would keep a load balancer' : 'To keep an address'} when its Service is deleted: ${programName} keep NAMESPACE/SERVICE`,
     dangling.length > 0 &&
-      `A stranger can get a released address, so first remove or repoint the DNS for ${listed(dangling)}.`,
+      `${areNames ? 'A released host name leads nowhere' : 'A stranger can get a released address'}, so first remove or repoint the DNS for ${listed(dangling)}.`,
     items.some(({ state }) => state === 'leaked') && SWEEP_ADVICE,
     isComplete &&
       items.some(({ state }) => state === 'unchecked') &&

@@ -31,8 +31,8 @@ const CLOUDS: readonly [Registration, ...Registration[]] = [
   { provider: amazon, conventions: { aws: () => aws } },
 ];
 
-/** The conventions that have a keep annotation. Reading it takes no settings. */
-export const KEEPING_CONVENTIONS = [occm];
+/** For the commands that have only a kubeconfig: the conventions that read a Service in their own way, with no settings. */
+export const SERVICE_READERS = [occm, aws];
 
 export interface CloudFlags extends OpenStackFlags, GceFlags, AwsFlags {
   clusterName?: string;
@@ -49,7 +49,11 @@ const CONVENTIONS = CLOUDS.flatMap(({ conventions }) => Object.keys(conventions)
 
 export const cloudFlags = (): Option[] => [
   flag('--conventions <list>', `the controllers in use: ${CONVENTIONS.join(', ')}`, conventionList, 'occm'),
-  flag('--cluster-name <name>', "occm, aws: the cloud controller's own --cluster-name", text),
+  flag(
+    '--cluster-name <name>',
+    "occm: the cloud controller's own --cluster-name; aws: the name in its tags",
+    text,
+  ),
   flag('--former-cluster-names <list>', 'occm, aws: names that this cluster had before', listOf(text), ''),
   flag(
     '--exclusive-subnets <list>',
@@ -109,7 +113,7 @@ export function requireClusterName(flags: CloudFlags): void {
   const isNeeded = conventionsOf(flags).some(({ defaultClusterName }) => defaultClusterName !== undefined);
   if (isNeeded && flags.clusterName === undefined) {
     throw new SetupError(
-      "--cluster-name is missing; give the value of the cloud controller's own --cluster-name",
+      `--cluster-name is missing; give ${providerOf(flags).clusterNameIs ?? "the value of the cloud controller's own --cluster-name"}`,
     );
   }
 }

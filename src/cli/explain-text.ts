@@ -10,7 +10,7 @@ import type { HistoryEntry } from '../record/history.js';
 import { danglingDns, isAddressKind, label, type Entry } from '../record/record.js';
 import { counted, listed } from '../support/text.js';
 import { legend, quotaLines, SWEEP_ADVICE, usersOf } from './address-words.js';
-import { age } from './sweep-table.js';
+import { age, tableId } from './sweep-table.js';
 import { print, printSection, printTable, programName, type Cell } from './terminal.js';
 
 const MOST_EVENTS = 15;
@@ -35,7 +35,7 @@ const PHASES: Record<NonNullable<Explanation['phase']>, string> = {
 const PRESENCES: Record<Answer['presence'], string> = {
   present: '',
   gone: 'gone',
-  absent: 'not in the project; Mooring did not see it go',
+  absent: 'not in the cloud; Mooring did not see it go',
   unknown: 'it may still exist',
 };
 
@@ -159,7 +159,7 @@ function printFailure(
 
 function quotaAdvice({ quota, leaked, problems }: Leaks): string[] {
   const cause =
-    'A quota of the cloud project is used up. The controller keeps trying, and succeeds once there is room.';
+    'A quota of the cloud is used up. The controller keeps trying, and succeeds once there is room.';
   if (!quota || problems.length > 0) {
     return [
       cause,
@@ -173,7 +173,7 @@ function quotaAdvice({ quota, leaked, problems }: Leaks): string[] {
     cause,
     ...quotaLines(quota),
     ...(leaks
-      ? [`Leaked in the project: ${leaks}.`, SWEEP_ADVICE]
+      ? [`Leaked: ${leaks}.`, SWEEP_ADVICE]
       : [
           `Nothing is ${isSure ? '' : 'known to be '}leaked. Have the quota raised, or see what could go: ${programName} addresses`,
         ]),
@@ -186,7 +186,7 @@ function resourceRow(entry: Entry, branch: string): Cell[] {
   const progress = gone ? ', gone' : deletingSince ? ', deleting' : '';
   return [
     branch + label(entry),
-    id,
+    tableId(id),
     { text: verdict + progress, colour: isWorrying ? 'yellow' : undefined },
     `${reason}: ${message}`,
   ];

@@ -3,11 +3,12 @@ import { answerFor, blindSpotsOf, isSettledBy, type Answer } from '../addresses/
 import type { InventoryOptions, Survey } from '../addresses/inventory.js';
 import { explain, UnknownService, type Explanation } from '../admin/explanation.js';
 import { isCalled, trace } from '../admin/trace.js';
+import { wordsFor, type Scope } from '../clouds/cloud.js';
 import type { Connection } from '../kube/connect.js';
 import type { Named } from '../kube/service.js';
 import { systemClock as clock } from '../support/clock.js';
 import { messageOf, SetupError } from '../support/errors.js';
-import { KEEPING_CONVENTIONS } from './clouds.js';
+import { SERVICE_READERS } from './clouds.js';
 import { clusterFlags, namespaceOf, newCommand, outputFlag, resolve, withCluster } from './command.js';
 import { subject as parseSubject, type Subject } from './explain-subject.js';
 import { printAnswer, printExplanation, type Leaks } from './explain-text.js';
@@ -36,7 +37,7 @@ export const explainCommand = (): Command =>
   })
     .argument(
       '<subject>',
-      "NAME, svc/NAME, NAMESPACE/NAME, an IP address, or a resource's or record's ID",
+      "NAME, svc/NAME, NAMESPACE/NAME, an IP address, a host name, or a resource's or record's ID",
       parseSubject,
     )
     .action(run);
@@ -62,26 +63,29 @@ async function look(
   const flags = command.opts<Flags>();
   const mode = await installedMode(api, flags);
   const explainService = (named: Named, uid?: string): Promise<Explanation> =>
-    explain(api, named, { mode, uid, conventions: KEEPING_CONVENTIONS });
+    explain(api, named, { mode, uid, conventions: SERVICE_READERS });
   try {
     if (service) return { explanation: await explainService(resolve(service, flags, connection)) };
   } catch (error) {
     if (!(error instanceof UnknownService) || resource === '') throw error;
   }
 
-  const known = await trace(api, resource, namespaceOf(flags, connection));
+  const known = await trace(api, resource, namespaceOf(flags, connection), SERVICE_READERS);
   const cloud = isSettledBy(known) ? undefined : await tryCloud(command, isCalled(resource));
   const found = answerFor(resource, known, cloud);
   if (!found) {
     const places =
-      cloud && 'inventory' in cloud
-        ? `this cluster or project ${cloud.inventory.scope.project}`
-        : 'this cluster';
+      cloud && 'inventory' in cloud ? `this cluster or ${nameOf(cloud.inventory.scope)}` : 'this cluster';
     const but = blindSpotsOf(known, cloud).join('; ');
     throw new SetupError(`nothing is known of ${resource} in ${places}${but && `, but ${but}`}`);
   }
   const { answer, holder } = found;
   return { asked: answer, explanation: holder && (await explainService(holder, holder.uid)) };
+}
+
+function nameOf(scope: Scope): string {
+  const { owner, place } = wordsFor(scope);
+  return `${place} ${owner === place ? scope.project : (scope.api ?? '')}`;
 }
 
 /** Most people have no credentials for the cloud, and still get all that the cluster knows. */

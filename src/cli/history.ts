@@ -1,5 +1,6 @@
 import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
 import { z } from 'zod';
+import { isCalled } from '../admin/trace.js';
 import { readHistory } from '../record/history-api.js';
 import { ACTORS, matches, OUTCOMES, type HistoryEntry, type HistoryFilter } from '../record/history.js';
 import { label } from '../record/record.js';
@@ -29,7 +30,10 @@ export const historyCommand = (): Command =>
     examples: ['--since 7d', 'shop/web', '203.0.113.7 -o json'],
   })
     .addArgument(
-      new Argument('[subject]', "a Service, an IP address, or a resource's name or ID").argParser(text),
+      new Argument(
+        '[subject]',
+        "a Service, an IP address, a host name, or a resource's name or ID",
+      ).argParser(text),
     )
     .action(run);
 
@@ -57,6 +61,7 @@ function isAbout(subject: string): (entry: HistoryEntry) => boolean {
   const [, namespace, service] = /^(?:svc\/|services?\/)?(?:([^/]+)\/)?([^/]+)$/.exec(subject) ?? [];
   return (entry) =>
     matches(entry, { resource: subject }) ||
+    isCalled(subject)(entry) ||
     (service !== undefined && matches(entry, { namespace, service }));
 }
 

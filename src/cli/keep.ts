@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import { Option, type Command } from 'commander';
 import { setAnnotated } from '../admin/keep-services.js';
 import { findKeepTargets, type KeepRequest, type KeepTargets } from '../admin/keep-targets.js';
@@ -11,8 +12,11 @@ import { label } from '../record/record.js';
 import { systemClock as clock } from '../support/clock.js';
 import { messageOf, SetupError } from '../support/errors.js';
 import { each, ipAddress, serviceName, type ServiceName } from '../support/flags.js';
+import { isHostname } from '../support/hostname.js';
 import { listed } from '../support/text.js';
+import { requireClusterName } from './clouds.js';
 import { clusterFlags, newCommand, outputFlag, resolve, yesFlag } from './command.js';
+import { adviseOnKeeping } from './keep-advice.js';
 import { settingsFlags, settingsOf, type Settings, type SettingsFlags } from './settings.js';
 import { confirm, narrated, print, troubleLog } from './terminal.js';
 
@@ -26,11 +30,15 @@ interface Flags extends SettingsFlags {
 type Target = string | ServiceName;
 
 /** No Service's name has a dot or a colon. */
-const target = (value: string): Target => (/[.:]/.test(value) ? ipAddress(value) : serviceName(value));
+function target(value: string): Target {
+  const hostname = value.trim().toLowerCase().replace(/\.$/, '');
+  if (isHostname(hostname)) return hostname;
+  return /[.:]/.test(value) ? ipAddress(value) : serviceName(value);
+}
 
 /** A Service's address is in its own cluster's project, whichever login the shell happens to have. */
 const areAddresses = (targets: readonly Target[] = []): boolean =>
-  targets.length > 0 && targets.every((one) => typeof one === 'string');
+  targets.length > 0 && targets.every((one) => typeof one === 'string' && isIP(one) !== 0);
 
 export const keepCommand = (): Command =>
   newCommand('keep', {
@@ -49,9 +57,13 @@ export const keepCommand = (): Command =>
     ],
     examples: ['svc/web -n shop', '203.0.113.7', '-A', 'svc/web -n shop --undo'],
   })
+    .addHelpText(
+      'after',
+      '\nOn AWS it changes nothing. It says what would keep each load balancer, and exits with 1 unless all are kept.',
+    )
     .argument(
       '[address-or-service...]',
-      'an IP address of the project, NAME, svc/NAME or NAMESPACE/NAME',
+      'an IP address, a host name, NAME, svc/NAME or NAMESPACE/NAME',
       each(target),
     )
     .action((targets: Target[] | undefined, flags: Flags, command: Command) =>
@@ -65,6 +77,21 @@ async function run(targets: readonly Target[], settings: Settings<Flags>): Promi
   const { request, cluster } = requestFor(targets, flags);
   const access = await settings.openCloud({ clock, log: troubleLog, writeGate: () => undefined });
   try {
+    const howToKeep = serviceConventions(access).find((convention) => convention.howToKeep)?.howToKeep;
+    if (howToKeep) {
+      if (flags.undo)
+        throw new SetupError(
+          'Mooring keeps nothing on this cloud itself; take off the protection or the tag that you set',
+        );
+      requireClusterName(flags);
+      const { api } = cluster ?? connect(flags);
+      return await adviseOnKeeping(request, {
+        access,
+        api,
+        howToKeep,
+        mode: settings.install?.settings.mode,
+      });
+    }
     const found = await findKeepTargets(request, access, cluster?.api);
     await (flags.undo ? undo(found, flags, cluster) : keep(found, access, flags, cluster));
     const kept = !flags.undo;

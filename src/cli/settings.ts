@@ -79,6 +79,8 @@ const TUNING = [
   'maxReadAge',
 ];
 
+const isTuning = (option: Option): boolean => TUNING.includes(option.attributeName());
+
 /**
  * Says on standard error what it has taken from the install, or why it has taken nothing from one that is there.
  * `needsOnlyCredentials` is for work that does not depend on which cluster is meant.
@@ -93,14 +95,17 @@ export async function settingsOf<Flags extends SettingsFlags>(
   });
   const { doctor } = providerOf(flags);
   const isCredential = (option: Option): boolean => doctor.credentialFlags.includes(option.long ?? '');
-  const naming = given.filter((option) => !isCredential(option) && !TUNING.includes(option.attributeName()));
+  const naming = given.filter((option) => !isCredential(option) && !isTuning(option));
   const hasOwn = given.some(isCredential) || doctor.findsCredential(process.env);
   if (hasOwn && (needsOnlyCredentials || naming.length > 0) && !flags.install) return ownSettings(flags);
 
+  let isOnlyWay = Boolean(flags.install);
   try {
     return await withCluster(flags, async ({ api, context }) => {
       const install = await readInstall(api, flags);
       if (!install) return ownSettings(flags);
+      // Without the install, the defaults would choose another cloud, and fail for a reason that misleads.
+      isOnlyWay ||= given.every(isTuning) && !hasOwn && providerOf(install.settings) !== providerOf(flags);
       const { taken, ...settings } = await fromInstall(api, install, flags, given);
       const { clusterName, conventions } = settings.flags;
       const summary = [...conventions, ...(clusterName ? [`cluster name ${clusterName}`] : [])].join(', ');
@@ -110,7 +115,7 @@ export async function settingsOf<Flags extends SettingsFlags>(
       return { ...settings, install };
     });
   } catch (error) {
-    if (flags.install) throw error;
+    if (isOnlyWay) throw error;
     if (!(error instanceof NoKubeconfig)) remark(`Taking nothing from an install: ${messageOf(error)}.`);
     return ownSettings(flags);
   }
@@ -133,7 +138,7 @@ async function fromInstall<Flags extends SettingsFlags>(
   const differing = given.find(
     (option) =>
       !isCredential(option) &&
-      !TUNING.includes(option.attributeName()) &&
+      !isTuning(option) &&
       !sameJson(valuesOf(own, [option]), valuesOf(install.settings, [option])),
   );
   if (differing) {
@@ -186,6 +191,7 @@ async function requireSameProject(api: KubeApi, install: Installed, flags: Cloud
   );
   const [first] = recorded;
   const theirs = `Deployment ${fullName(install)}`;
+  if (!first && providerOf(flags).doctor.refusesOtherScopes) return;
   if (!first) throw new SetupError(`no record shows that your credentials are for the project of ${theirs}`);
   const scope = await scopeOf(flags);
   if (!recorded.some(({ project, region }) => project === scope.project && region === scope.region)) {

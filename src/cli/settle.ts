@@ -1,8 +1,11 @@
 import { Option, type Command } from 'commander';
 import { recordsToSettle, recordToSettle, settle } from '../admin/settle.js';
+import { conventionOf } from '../admin/services.js';
 import type { Connection } from '../kube/connect.js';
 import { fullName } from '../kube/service.js';
+import { KEEP_TAG } from '../ownership/tags.js';
 import { label, unmatchedAddresses, type LoadBalancerRecord } from '../record/record.js';
+import { SERVICE_READERS } from './clouds.js';
 import {
   clusterFlags,
   namespaceOf,
@@ -51,7 +54,7 @@ export const settleCommand = (): Command =>
 
 async function settleOne(service: ServiceName, flags: Flags, connection: Connection): Promise<object> {
   const named = flags.allNamespaces ? service : resolve(service, flags, connection);
-  const record = await recordToSettle(connection.api, named, programName);
+  const record = await recordToSettle(connection.api, named, programName, SERVICE_READERS);
   await review([record], `record ${record.uid}`, flags, connection);
   await settle(connection.api, record);
   print(`Deleted record ${record.uid}. ${afterwards}`);
@@ -61,7 +64,7 @@ async function settleOne(service: ServiceName, flags: Flags, connection: Connect
 /** One record that has to stay does not stop the others. */
 async function settleAll(flags: Flags, connection: Connection): Promise<object> {
   const namespace = flags.allNamespaces ? undefined : namespaceOf(flags, connection);
-  const { records, refusals } = await recordsToSettle(connection.api, namespace);
+  const { records, refusals } = await recordsToSettle(connection.api, namespace, SERVICE_READERS);
   const refuse = (why: string): void => {
     remark(`mooring: ${why}`);
     process.exitCode = 1;
@@ -93,9 +96,10 @@ async function review(
   connection: Connection,
 ): Promise<void> {
   records.forEach(printLeftBehind);
-  print(
-    `Without the record, a sweep may delete them. First run "${programName} keep" on any address that must stay.`,
-  );
+  const first = records.some((record) => conventionOf(undefined, record, SERVICE_READERS)?.howToKeep)
+    ? `put the tag ${KEEP_TAG} on whatever must stay`
+    : `run "${programName} keep" on any address that must stay`;
+  print(`Without the record, a sweep may delete them. First ${first}.`);
   await confirm(`Delete ${what}?`, flags, connection);
 }
 

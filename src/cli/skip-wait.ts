@@ -1,11 +1,12 @@
 import { Option, type Command } from 'commander';
 import type { Connection } from '../kube/connect.js';
 import { fullName, isHeld, type Service } from '../kube/service.js';
-import { findService, listServices } from '../admin/services.js';
+import { conventionOf, findService, listServices } from '../admin/services.js';
 import { skipWait, type Skipped } from '../admin/skip-wait.js';
 import { systemClock as clock } from '../support/clock.js';
 import { SetupError } from '../support/errors.js';
 import { listed, oneLine } from '../support/text.js';
+import { SERVICE_READERS } from './clouds.js';
 import {
   clusterFlags,
   namespaceOf,
@@ -120,6 +121,8 @@ function report(results: readonly Skipped[]): void {
   }
   if (results.some(({ outcome }) => outcome === 'released without the guard')) {
     print('No guard answered, so the clean-up waits until one runs.');
+    if (!results.some(({ service }) => conventionOf(service, undefined, SERVICE_READERS)?.keepAnnotation))
+      return;
     print('A guard that did not see a Service go cannot rule out a last wish to keep its address.');
     print(`It leaves that address as unproven, and the record ends Unverified: see "${programName} status".`);
   } else if (results.some(({ outcome }) => outcome === 'released by the guard')) {

@@ -1,10 +1,11 @@
 import { Option, type Command } from 'commander';
 import { readClusterId } from '../kube/connect.js';
 import { requireRecords } from '../admin/records.js';
-import { listServices } from '../admin/services.js';
+import { interpreted, listServices } from '../admin/services.js';
 import { allStatuses, type ServiceStatus } from '../admin/service-status.js';
 import { systemClock as clock } from '../support/clock.js';
 import { listed } from '../support/text.js';
+import { SERVICE_READERS } from './clouds.js';
 import { clusterFlags, newCommand, outputFlag, withCluster, type ClusterFlags } from './command.js';
 import { age } from './sweep-table.js';
 import { printJson, printTable, programName, remark, type Cell } from './terminal.js';
@@ -29,7 +30,7 @@ export const statusCommand = (): Command =>
       // Records first: one made after the Services were listed would seem to have lost its Service.
       const records = await requireRecords(api);
       const [services, clusterId] = await Promise.all([listServices(api, namespace), readClusterId(api)]);
-      const items = allStatuses(records, services, clusterId).filter(
+      const items = allStatuses(records, interpreted(services, records, SERVICE_READERS), clusterId).filter(
         (summary) => namespace === undefined || summary.namespace === namespace,
       );
       if (flags.output === 'json') printJson({ items });

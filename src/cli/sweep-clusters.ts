@@ -1,4 +1,6 @@
 /** The sweep's dealings with clusters other than the one that answers. */
+import { wordsFor } from '../clouds/cloud.js';
+import { servesServices } from '../conventions/convention.js';
 import type { Connection } from '../kube/connect.js';
 import { fullName } from '../kube/service.js';
 import { SetupError } from '../support/errors.js';
@@ -34,9 +36,11 @@ export async function listClusters(
     age(changedAt, now),
     example,
   ]);
-  if (clusters.length === 0) print("No resource in this project has a cluster's tag.");
-  else printTable([['CLUSTER ID', 'RESOURCES', 'LAST CHANGE', 'FOR EXAMPLE'], ...tagged]);
-  print();
+  const { place } = wordsFor(project.session.scope);
+  const isTagging = options.conventions.some((each) => !servesServices(each) || each.taggedKinds.length > 0);
+  if (clusters.length > 0) printTable([['CLUSTER ID', 'RESOURCES', 'LAST CHANGE', 'FOR EXAMPLE'], ...tagged]);
+  else if (isTagging) print(`No resource in this ${place} has a cluster's tag.`);
+  if (clusters.length > 0 || isTagging) print();
   const named = names.map((each) => [
     each.name,
     `${each.resources}`,
@@ -45,7 +49,7 @@ export async function listClusters(
     backendsOf(each),
     each.clusterIds.join(', ') || '-',
   ]);
-  if (names.length === 0) print("No controller's marks in this project name a cluster.");
+  if (names.length === 0) print(`No controller's marks in this ${place} name a cluster.`);
   else printTable([['CLUSTER NAME', 'RESOURCES', 'AGE', 'LAST CHANGE', 'BACKENDS', 'TAGGED BY'], ...named]);
 }
 

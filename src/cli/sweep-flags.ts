@@ -44,7 +44,7 @@ export const sweepFlags = (): Option[] => [
   ...settingsFlags(),
   ...deletionFlags(),
   flag('--plan <file>', 'a reviewed -o json report; only its orphans are deleted', text),
-  new Option('--list-clusters', 'list the clusters that have left tags or marks in the project'),
+  new Option('--list-clusters', 'list the clusters that have left tags or marks in the cloud'),
   flag('--cluster-id <id>', 'sweep for this cluster; needs --cluster-gone', clusterId),
   new Option('--cluster-gone', 'the cluster of that ID, or else of --cluster-name, no longer exists'),
   flag(

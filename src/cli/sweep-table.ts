@@ -24,13 +24,16 @@ export function age(since: string | null, now: number): string {
   return `${Math.floor(seconds / size)}${unit}`;
 }
 
+/** Every ARN of a region begins alike, and the rest is enough for `explain`. */
+export const tableId = (id: string): string => id.replace(/^arn:[^/]*\//, '');
+
 const nameOf = ({ name, address }: Finding): string => oneLine(name ?? address ?? '-', LONGEST_NAME);
 
 export function findingRows(findings: readonly Finding[], { generatedAt }: Report): Cell[][] {
   const rows = findings.map((finding): Cell[] => [
     finding.kind,
     nameOf(finding),
-    finding.id,
+    tableId(finding.id),
     age(finding.changedAt, Date.parse(generatedAt)),
     oneLine(finding.owner ?? '-', LONGEST_NAME),
     { text: finding.verdict, colour: COLOURS[finding.verdict] },
@@ -73,7 +76,7 @@ export function printSummary(report: Report, flags: { delete?: boolean }): void 
     print('What is unproven may be a leak. The sweep never deletes it: see its reason.');
   const names = report.clusterNames?.join(' or ');
   if (names && findings.length === 0 && report.complete)
-    print(`Nothing here has the cluster name ${names}. --list-clusters shows the names in this project.`);
+    print(`Nothing here has the cluster name ${names}. --list-clusters shows the names in use.`);
   const deleted = findings.filter(({ deletion }) => deletion?.outcome === 'deleted').length;
   if (flags.delete) print(`Deleted ${deleted}; ${remainingOrphans(report).length} left.`);
   for (const { kind, used, limit } of quotas) {

@@ -93,7 +93,7 @@ async function run(given: SweepFlags, command: Command): Promise<void> {
 function requireOneJob(flags: SweepFlags): void {
   if (flags.clusterGone && (flags.clusterId ?? flags.clusterName) === undefined) {
     throw new SetupError(
-      '--cluster-gone needs --cluster-id or --cluster-name; --list-clusters shows those in the project',
+      '--cluster-gone needs --cluster-id or --cluster-name; --list-clusters shows those in the cloud',
     );
   }
   if (!flags.clusterGone && flags.clusterId !== undefined) {

@@ -4,8 +4,10 @@ import { fullName } from '../kube/service.js';
 import { findInstall } from '../admin/install.js';
 import { Deadline } from '../admin/deadline.js';
 import { heldResources, listRecords, type Stored } from '../admin/records.js';
+import { conventionOf } from '../admin/services.js';
 import { uninstall } from '../admin/uninstall.js';
 import { systemClock as clock } from '../support/clock.js';
+import { SERVICE_READERS } from './clouds.js';
 import { installFlags, newCommand, withCluster, yesFlag, type ClusterFlags } from './command.js';
 import { duration, flag } from '../support/flags.js';
 import { confirm, print, printTable, programName, remark } from './terminal.js';
@@ -58,6 +60,8 @@ function printLeftovers(records: readonly Stored[]): void {
   print(
     'These records stay, and a reinstall picks them up. Until then, the sweep spares all that they list.',
   );
+  if (records.some((record) => conventionOf(undefined, record, SERVICE_READERS)?.taggedKinds.length === 0))
+    return;
   print(
     `Mooring's tags stay too. If you erase the records, "${programName} sweep --delete" cannot tell a kept address from a leak.`,
   );

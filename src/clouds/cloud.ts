@@ -97,8 +97,12 @@ export interface Scope {
   api?: string;
 }
 
+/** People's words for a scope's `project`, and for the whole of it. A stored scope names no cloud, so its form must tell. */
+export const wordsFor = ({ api }: Pick<Scope, 'api'>): { owner: string; place: string } =>
+  api?.startsWith('vpc-') ? { owner: 'account', place: 'VPC' } : { owner: 'project', place: 'project' };
+
 export const describeScope = ({ project, region, api }: Scope): string =>
-  `project ${project}${region && ` in ${region}`}${api ? ` (${api})` : ''}`;
+  `${wordsFor({ api }).owner} ${project}${region && ` in ${region}`}${api ? ` (${api})` : ''}`;
 
 /** Every failure to read or write. To the rules it means unknown, never absent. */
 export class CloudError extends Error {}

@@ -1,11 +1,12 @@
 /** What a cloud's folder exports. Nothing outside that folder asks which cloud it is. */
 import type { Option } from 'commander';
 import type { KubeApi } from '../kube/api.js';
+import type { Node } from '../kube/node.js';
 import type { Right } from '../kube/rights.js';
 import type { Check } from '../support/check.js';
 import type { Clock } from '../support/clock.js';
 import type { Logger } from '../telemetry/log.js';
-import type { Cloud, Resource, Scope } from './cloud.js';
+import type { Cloud, CloudSession, Resource, Scope } from './cloud.js';
 import type { Environment } from '../support/proxy.js';
 import type { TransportOptions } from './transport.js';
 
@@ -19,6 +20,8 @@ export interface ConnectOptions extends TransportOptions {
 export interface CloudProvider<Flags> {
   title: string;
   flags(): Option[];
+  /** What `--cluster-name` must be, if not the controller's flag of that name. */
+  clusterNameIs?: string;
   /** The default of `--cloud-qps`. */
   requestsPerSecond: number;
   /** The error for flags that were given while another cloud is chosen. */
@@ -52,6 +55,13 @@ export interface ControllerSigns {
   defaultClusterName: string;
 }
 
+/** What doctor has seen of the cloud. The resources are undefined unless every kind could be listed. */
+export interface Look {
+  session: CloudSession;
+  resources: readonly Resource[] | undefined;
+  nodes: readonly Node[];
+}
+
 export interface CloudDoctor<Flags> {
   /** Set where Mooring can use the controller's own credentials. `path` is that of its configuration. */
   controller?: ControllerSigns & { flagsFor(found: { clusterName?: string; path?: string }): Partial<Flags> };
@@ -69,10 +79,15 @@ export interface CloudDoctor<Flags> {
   outsideThePod: Partial<Flags>;
   /** Without a login, only a read shows whether the credentials work. */
   hasLogin: boolean;
+  /** The flags name a place that exists in one scope only, so with the wrong credentials every read fails. */
+  refusesOtherScopes?: boolean;
   /** Why the cloud must not be called from this machine, if it must not. */
   whyNotChecked?(flags: Flags, env: Environment): Check | undefined;
   /** Reads the configuration at once. The function that it returns calls the cloud, once a login has worked. */
   cloudChecks?(flags: Flags, options: ConnectOptions): () => Promise<Check[]>;
+  lookChecks?: (look: Look) => Promise<Check[]>;
+  /** What mends a read that failed with these words, if the cloud knows. */
+  fixForRead?: (problem: string) => string | undefined;
   clusterChecks?(api: KubeApi): Promise<Check[]>;
   /** What the guard needs in the cluster for this cloud. */
   rights?: readonly Right[];

@@ -68,11 +68,17 @@ export interface ServiceConvention extends Convention {
   interpret?(service: Service): Service;
   /** In CEL: whether the Service in this variable gets a load balancer whatever its type. It agrees with `interpret`. */
   servesAnyTypeIf?(variable: string): string;
+  /** For a reader with no settings and no record: whether this Service is surely one to `interpret`. */
+  recognises?(service: Service): boolean;
   handles(service: Service): boolean;
   /** The other controller to which it leaves a Service that it does not handle, for the user to be told. */
   leavesTo?(service: Service): string | undefined;
   /** Where an address can be no resource of its own: how a person makes it one that outlasts its Service. */
   howToReserve?(address: string): string;
+  /** Set where Mooring can keep nothing itself: what a person can do for this Service's load balancer, or for one that has none. */
+  howToKeep?: (service: Service | undefined) => string;
+  /** What else this Service's wish to keep does to its deletion, as a sentence. */
+  costOfKeeping?(service: Service): string | undefined;
   /** Mistakes in a Service that the controller would pass over in silence. */
   warnings(service: Service): string[];
   wishes(service: Service): Wishes;

@@ -1,5 +1,7 @@
 import { describeScope, type CloudSession, type Resource, type Scope } from '../clouds/cloud.js';
 import { AFTER_EXPIRY, isExpiringSoon } from '../clouds/expiry.js';
+import type { CloudDoctor } from '../clouds/provider.js';
+import type { Node } from '../kube/node.js';
 import type { LoadBalancerRecord } from '../record/record.js';
 import { kindsReadBy, serviceConventions, type CloudAccess } from '../conventions/convention.js';
 import { fullName, type Service } from '../kube/service.js';
@@ -14,19 +16,20 @@ const NEARLY_FULL = 0.8;
 
 export interface CloudCheckInput extends CloudAccess {
   ownChecks?: () => Promise<Check[]>;
-  hasLogin: boolean;
+  doctor: Pick<CloudDoctor<unknown>, 'hasLogin' | 'lookChecks' | 'fixForRead'>;
   now: number;
   /** Where the credentials came from, for a person to find them. */
   origin: string;
   /** The live Services that Mooring manages, or would. Undefined if the cluster cannot be read. */
   services: readonly Service[] | undefined;
+  nodes: readonly Node[];
   records: readonly LoadBalancerRecord[];
   /** How far the API server's clock is ahead of ours. Undefined if the cluster cannot be read. */
   clusterOffset: number | undefined;
 }
 
 export async function checkCloud(facts: CloudCheckInput): Promise<Check[]> {
-  const { cloud, conventions, ownChecks, origin, services } = facts;
+  const { cloud, conventions, doctor, ownChecks, origin, services, nodes } = facts;
   const kinds = unique(conventions.flatMap(kindsReadBy));
   const disabled = serviceConventions(facts).some(({ isDisabled }) => isDisabled) && cloud.whyDisabled;
   let session: CloudSession;
@@ -39,7 +42,7 @@ export async function checkCloud(facts: CloudCheckInput): Promise<Check[]> {
 
   const [specific, { check: listing, resources }, quota, expiry] = await Promise.all([
     ownChecks?.().catch((error: unknown) => [warning('endpoints', messageOf(error), 'run doctor again')]),
-    listEverything(session, kinds),
+    listEverything(session, kinds, doctor),
     checkQuota(session),
     checkExpiry(session, facts),
   ]);
@@ -47,13 +50,14 @@ export async function checkCloud(facts: CloudCheckInput): Promise<Check[]> {
     .filter(({ defaultClusterName }) => defaultClusterName !== undefined && !disabled)
     .map((convention) => checkClusterName({ convention, names: facts.clusterNames(), services, resources }));
   return [
-    facts.hasLogin || resources
+    doctor.hasLogin || resources
       ? ok('credentials', `logged in with ${origin}`)
       : skipped('credentials', `not every read with ${origin} worked`),
     ...expiry,
     checkProject(session.scope, resources, facts),
     ...(specific ?? []),
     listing,
+    ...((await doctor.lookChecks?.({ session, resources, nodes })) ?? []),
     resources ? checkClock(session, kinds, facts.clusterOffset) : skipped('clock', 'not every read worked'),
     quota,
     ...names,
@@ -72,12 +76,14 @@ const controllerIsOff = (why: string): Check =>
 async function listEverything(
   session: CloudSession,
   kinds: readonly string[],
+  { fixForRead }: CloudCheckInput['doctor'],
 ): Promise<{ check: Check; resources?: Resource[] }> {
   const listings = await Promise.allSettled(kinds.map((kind) => session.list(kind)));
   const problems = listings.flatMap((each) => (each.status === 'rejected' ? messageOf(each.reason) : []));
   if (problems.length > 0) {
     const fix = 'give the credential a role that may read and delete these, and check that the service is up';
-    return { check: failure('cloud reads', problems.join('; '), fix) };
+    const problem = unique(problems).join('; ');
+    return { check: failure('cloud reads', problem, fixForRead?.(problem) ?? fix) };
   }
   const resources = listings.flatMap((each) => (each.status === 'fulfilled' ? each.value : []));
   return { check: ok('cloud reads', `listed every ${kinds.join(', ')}`), resources };

@@ -46,7 +46,7 @@ export function checkClusterName({ convention, names, services, resources }: Nam
   if (common !== undefined) {
     return warning(
       NAME,
-      `"${common}" is the default of some installers, so other clusters in the project may share it`,
+      `"${common}" is the default of some installers, so other clusters in this cloud may share it`,
       'Mooring leaves more for you to judge under a shared name; give each new cluster a name of its own',
     );
   }

@@ -6,6 +6,7 @@ import { listServices } from '../admin/services.js';
 import type { CloudDoctor, CloudProvider, ConnectOptions } from '../clouds/provider.js';
 import { interpreterOf, serviceConventions, type CloudAccess } from '../conventions/convention.js';
 import type { KubeApi } from '../kube/api.js';
+import type { Node } from '../kube/node.js';
 import { covers, type Policy } from '../kube/policy.js';
 import type { Right } from '../kube/rights.js';
 import { wantsLoadBalancer, type Service } from '../kube/service.js';
@@ -15,6 +16,7 @@ import { messageOf } from '../support/errors.js';
 import { checkCloud } from './cloud.js';
 import { checkCluster } from './cluster.js';
 import { findController, type Controller } from './controller.js';
+import { checkGuardReads } from './guard-reads.js';
 import { checkInstall, checkNoInstall, type InstallSettings } from './install.js';
 import { checkNodes } from './nodes.js';
 import { checkProofs } from './proofs.js';
@@ -44,6 +46,7 @@ interface ClusterResults<Flags> {
   controllers?: Partial<Flags>;
   secret?: MountedSecret;
   services?: Service[];
+  nodes?: Node[];
   records?: LoadBalancerRecord[];
   clusterOffset?: number;
 }
@@ -62,6 +65,7 @@ export async function runChecks<Flags extends object>(options: DoctorOptions<Fla
   return [
     ...checks,
     ...(await options.withApi(async (api) => (await doctor.clusterChecks?.(api)) ?? [])),
+    ...checkGuardReads(cluster.installed ? (cluster.records ?? []) : [], doctor.fixForRead),
     ...checkRecorded(doctor.expectedKinds, cluster.services, cluster.records ?? []),
   ];
 }
@@ -82,13 +86,14 @@ async function examineCluster<Flags>(
     checks: [failedWith('install', error, "correct the chart's values")],
   }));
   const records = Array.isArray(stored) ? stored.flatMap((each) => (isInert(each) ? [] : each)) : undefined;
+  const { check: ofNodes, nodes } = await checkNodes(api);
   const checks = [
     cluster,
     ...install.checks,
-    await checkNodes(api),
+    ofNodes,
     ...(records ? [checkProofs(records), ...checkRestore(records)] : []),
   ];
-  return { ...install, checks, services, records, clusterOffset: api.clockOffset() };
+  return { ...install, checks, services, nodes, records, clusterOffset: api.clockOffset() };
 }
 
 async function examineInstall<Flags>(
@@ -149,7 +154,7 @@ const NO_INSTALL: Omit<Policy, 'clusterId'> = { mode: 'enforce', namespaces: [],
 async function examineCloud<Flags>(
   flags: Flags,
   doctor: CloudDoctor<Flags>,
-  { installed, secret, services, records = [], clusterOffset }: ClusterResults<Flags>,
+  { installed, secret, services, nodes = [], records = [], clusterOffset }: ClusterResults<Flags>,
   options: DoctorOptions<Flags>,
 ): Promise<{ checks: Check[]; stampsNothing?: boolean }> {
   const connecting = options.connectOptions(flags);
@@ -174,8 +179,7 @@ async function examineCloud<Flags>(
 
   const policy = { clusterId: '', ...(installed ?? NO_INSTALL) };
   const checks = await checkCloud({
-    ...{ ...access, origin, records, clusterOffset },
-    hasLogin: doctor.hasLogin,
+    ...{ ...access, origin, nodes, records, clusterOffset, doctor },
     now: connecting.clock.now(),
     services: services
       ?.map(interpreterOf(access.conventions))

@@ -8,17 +8,21 @@ import { ok, warning, type Check } from '../support/check.js';
 const NAME = 'nodes';
 
 /** A load balancer's members are compared with the Nodes, to tell it from another cluster's. */
-export async function checkNodes(api: KubeApi): Promise<Check> {
-  let nodes: Node[];
+export async function checkNodes(api: KubeApi): Promise<{ check: Check; nodes: Node[] }> {
   try {
-    nodes = (await listAll(api, NODES, NodeSchema)).items;
+    const nodes = (await listAll(api, NODES, NodeSchema)).items;
+    return { check: judgeNodes(nodes), nodes };
   } catch (error) {
-    return warning(
+    const check = warning(
       NAME,
       `they cannot be read, so a sweep run as you deletes no load balancer that has members: ${messageOf(error)}`,
       'use a kubeconfig that may list Nodes',
     );
+    return { check, nodes: [] };
   }
+}
+
+function judgeNodes(nodes: readonly Node[]): Check {
   if (nodes.length === 0) {
     return warning(
       NAME,

@@ -3,6 +3,7 @@ import type { Mode } from '../kube/policy.js';
 import type { Named, Service } from '../kube/service.js';
 import { TAKEN_OVER } from '../ownership/changes.js';
 import { fateOf, type Fate, type KeepWish } from '../ownership/fate.js';
+import { isHostname } from '../support/hostname.js';
 import { listed } from '../support/text.js';
 import { unique } from '../support/values.js';
 import { isAddressKind, type Entry, type LoadBalancerRecord } from './record.js';
@@ -22,8 +23,11 @@ export function addressFates(
   mode?: Mode,
 ): AddressFate[] {
   const fates = status.resources.flatMap((entry): AddressFate | [] => {
-    const { address, kind, gone } = entry;
-    if (gone || !address || !(isAddressKind(kind) || spec.addresses.includes(address))) return [];
+    const { address, kind, gone, proof } = entry;
+    // A Service of another type can have a load balancer, whose host name its status may not show.
+    const isUnshown = isHostname(address) && proof !== undefined;
+    if (gone || !address || !(isAddressKind(kind) || isUnshown || spec.addresses.includes(address)))
+      return [];
     return { address, entry, ...fateOf(entry, isAddressKind(kind) ? wish : 'None', mode) };
   });
   const bySafety = fates.toSorted(
@@ -63,15 +67,16 @@ export const TAKEOVER_CAUTION =
   "Another cluster seems to use this Service's load balancer, and a new annotation makes this cluster's controller take it back.";
 
 export function fateSentence({ address, outcome, why, isOverruled }: Fate & { address: string }): string {
+  const subject = `${isHostname(address) ? 'Host name' : 'Address'} ${address}`;
   switch (outcome) {
     case 'released':
-      return `Address ${address} is released for good${isOverruled ? `: ${why}` : ''}.`;
+      return `${subject} is released for good${isOverruled ? `: ${why}` : ''}.`;
     case 'shared':
-      return `Address ${address} stays for now: ${why}.`;
+      return `${subject} stays for now: ${why}.`;
     case 'stays':
-      return `Address ${address} stays: ${why}.`;
+      return `${subject} stays: ${why}.`;
     case 'unknown':
-      return `Address ${address} may be released for good. Mooring cannot tell: ${why}.`;
+      return `${subject} may be released for good. Mooring cannot tell: ${why}.`;
   }
 }
 
@@ -84,6 +89,9 @@ export function dnsSentence(
     .filter(({ outcome }) => outcome === 'released' || outcome === 'unknown')
     .map(({ address }) => address);
   if (hostnames.length === 0 || released.length === 0) return undefined;
+  // Nobody else is given a load balancer's host name.
+  if (released.every(isHostname))
+    return `The DNS for ${listed(hostnames, 10)} will lead nowhere, so remove or repoint it before you delete the Service.`;
   return (
     `A stranger can get ${listed(released)} once it is released, ` +
     `so before you delete the Service, remove or repoint the DNS for ${listed(hostnames, 10)}.`

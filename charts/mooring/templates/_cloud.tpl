@@ -77,10 +77,10 @@ rules:
 {{- $_ := required "clusterName is required: add --set clusterName=NAME, with the name in the controllers' tags, which on EKS is the cluster's" .Values.clusterName }}
 flags:
   aws-vpc-id: {{ required "aws.vpcId is required: add --set aws.vpcId=vpc-..., with the ID of the cluster's VPC" $aws.vpcId | quote }}
+  aws-region: {{ required "aws.region is required: add --set aws.region=REGION" $aws.region | quote }}
 switches:
   aws-node-role: {{ $aws.nodeRole | default false }}
 env:
-  AWS_REGION: {{ required "aws.region is required: add --set aws.region=REGION" $aws.region | quote }}
   AWS_ENDPOINT_URL: {{ quote $aws.endpoint }}
   {{- /* Left alone, AWS's SDK gives a Pod that has no role the node's. */}}
   AWS_EC2_METADATA_DISABLED: {{ if not $aws.nodeRole }}"true"{{ end }}

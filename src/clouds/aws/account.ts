@@ -130,7 +130,7 @@ export class Account {
     if (kind === SECURITY_GROUP && rows.length === 0)
       throw failed(
         { failure },
-        `account ${project} has no ${vpcId} in ${region}; check --aws-vpc-id and AWS_REGION`,
+        `account ${project} has no ${vpcId} in ${region}; check --aws-vpc-id and the region`,
       );
 
     const memories = this.memories.get(kind);

@@ -24,7 +24,7 @@ type Credentials = Awaited<ReturnType<STSClient['config']['credentials']>>;
 
 /** Rejects with a SetupError if the configuration is unusable. The network is first touched by a login. */
 export async function openAws(
-  { awsVpcId: vpcId, awsNodeRole }: AwsFlags,
+  { awsVpcId: vpcId, awsRegion, awsNodeRole }: AwsFlags,
   options: ConnectOptions,
 ): Promise<Cloud> {
   if (vpcId === undefined) throw new SetupError("--aws-vpc-id is missing; give the ID of the cluster's VPC");
@@ -46,10 +46,12 @@ export async function openAws(
   const { AWS_REGION, AWS_DEFAULT_REGION } = process.env;
   const chain = new STSClient({
     ...over(wires.sts),
-    region: AWS_REGION?.trim() || AWS_DEFAULT_REGION?.trim() || undefined,
+    region: awsRegion ?? (AWS_REGION?.trim() || AWS_DEFAULT_REGION?.trim() || undefined),
   }).config;
   const region = await chain.region().catch((error: unknown) => {
-    throw new SetupError(`AWS's region is not known (${oneLine(messageOf(error), 100)}); set AWS_REGION`);
+    throw new SetupError(
+      `AWS's region is not known (${oneLine(messageOf(error), 100)}); set AWS_REGION, or --aws-region`,
+    );
   });
 
   const logIn = async (credentials: Credentials): Promise<Account> => {

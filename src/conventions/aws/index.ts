@@ -18,6 +18,7 @@ import { NOT_THE_CONTROLLERS, searchBy, type ServiceConvention } from '../conven
 import { annotation, annotationKey } from './annotations.js';
 import { cloudProvider } from './cloud-provider/index.js';
 import { DEFAULT_CLUSTER_NAME } from './cloud-provider/names.js';
+import { costOfKeeping, howToKeep } from './keeping.js';
 import { loadBalancerController } from './load-balancer-controller/index.js';
 import {
   asksForProtection,
@@ -51,8 +52,14 @@ export const aws: ServiceConvention = {
   controllerFinalizers: CONTROLLERS.map(({ finalizer }) => finalizer),
   interpret,
   servesAnyTypeIf: isAnnotatedInCel,
+  recognises: ({ finalizers, hostnames = [] }) =>
+    finalizers.includes(loadBalancerController.finalizer) ||
+    hostnames.some((hostname) => /\.elb\.(?:[\w-]+\.)?amazonaws\.com(?:\.cn)?$/i.test(hostname)),
   handles: (service) => !isAutoModes(service),
   leavesTo: (service) => (isAutoModes(service) ? 'EKS Auto Mode' : undefined),
+  holdsEphemeralAddress: ({ kind }) => kind === CLASSIC || kind === LOAD_BALANCER,
+  howToKeep,
+  costOfKeeping,
   warnings,
   wishes: (service) => ({
     keepAddress: asksForProtection(service),

@@ -236,7 +236,7 @@ describe('reads', () => {
   });
 
   test('from the wrong VPC or region fail, and say what to check', async () => {
-    const advice = /has no vpc-\w+ in [\w-]+; check --aws-vpc-id and AWS_REGION/;
+    const advice = /has no vpc-\w+ in [\w-]+; check --aws-vpc-id and the region/;
     await expect(
       (await (await cloudIn('vpc-0123456789abcdef0')).connect()).list(SECURITY_GROUP),
     ).rejects.toThrow(advice);

@@ -156,7 +156,7 @@ describe('rendering', () => {
         const variables = env!.map(({ name, value }) => `${name}=${value}`);
         return [...args!, ...variables].filter((each) => /^(--aws-|AWS_)/.test(each)).sort();
       };
-      const always = [`--aws-vpc-id=${AWS.vpcId}`, 'AWS_REGION=eu-west-1'];
+      const always = [`--aws-vpc-id=${AWS.vpcId}`, '--aws-region=eu-west-1'];
       expect(await credentialsOf(onAws())).toEqual({ flags: [], secrets: [] });
       expect(await settingsOf(onAws())).toEqual([...always, 'AWS_EC2_METADATA_DISABLED=true'].sort());
       expect(await settingsOf(onAws({ nodeRole: true }))).toEqual([...always, '--aws-node-role'].sort());

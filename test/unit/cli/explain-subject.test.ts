@@ -18,7 +18,15 @@ test.each([
   expect(subject(text)).toEqual(expected);
 });
 
-test.each(['203.0.113', '203.0.113.256', '203.0.113.0/24', 'shop.example.com', 'front@1'])(
+test.each(['203.0.113', '203.0.113.256', '203.0.113.0/24', 'web.shop', 'front@1'])(
   '%s is refused with what would do',
   (text) => expect(() => subject(text)).toThrow('a whole IP address'),
 );
+
+test("a host name loses its capitals and its last dot, and an ARN keeps its name's capitals", () => {
+  expect(subject('Front-1.ELB.eu-west-1.amazonaws.com.')).toEqual({
+    resource: 'front-1.elb.eu-west-1.amazonaws.com',
+  });
+  const arn = 'arn:aws:elasticloadbalancing:eu-west-1:123456789012:loadbalancer/net/Front/50dc6c495c0c9188';
+  expect(subject(arn)).toEqual({ resource: arn });
+});
