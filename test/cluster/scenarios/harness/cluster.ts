@@ -9,7 +9,8 @@ export const CONDITION = 'mooring.internal/CloudResourcesDeleted';
 export const SKIP_WAIT = 'mooring.internal/skip-wait';
 export const RECORDS = '/apis/mooring.internal/v1alpha1/loadbalancerrecords';
 
-const isSlow = usesRealCloud || Boolean(process.env.OCCM_BIN || process.env.GCP_CCM_BIN);
+const REAL_CONTROLLERS = ['OCCM_BIN', 'GCP_CCM_BIN', 'AWS_CCM_BIN', 'AWS_LBC_BIN'];
+const isSlow = usesRealCloud || REAL_CONTROLLERS.some((variable) => process.env[variable]);
 
 /** For whatever waits on the cloud. */
 export const PATIENCE = { timeout: isSlow ? 150_000 : 45_000 };

@@ -1,0 +1,4 @@
+import { endings, troubles } from './catalogue/lives.js';
+import { testOnAws } from './harness/suite.js';
+
+testOnAws([...endings, ...troubles]);

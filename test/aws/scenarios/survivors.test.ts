@@ -1,0 +1,4 @@
+import * as survivors from './catalogue/survivors.js';
+import { testOnAws } from './harness/suite.js';
+
+testOnAws(Object.values(survivors).flat());
