@@ -1,20 +1,35 @@
 import { usesRealCloud } from '../lab/openstack/index.js';
-import { Lab } from '../cluster/scenarios/harness/lab.js';
+import type { Score } from '../cluster/scenarios/harness/scenario.js';
 import type { Entry } from './catalogue.js';
 import { failings, type Result, type Row } from './report.js';
 
 type Log = (line: string) => void;
 type Played = { result: Result; stripped: boolean };
 
+type Named = { name: string };
+
+/** Where one cloud's stories take turns. */
+interface Lab<Story> {
+  lastLogs: string;
+  lastStripped: boolean;
+  play(scenario: Story, side: { withMooring: boolean }): Promise<Score>;
+  stop(): Promise<void>;
+}
+type StartLab<Story> = () => Promise<Lab<Story>>;
+
 /** A story mostly waits, so several labs share the cores. There is only one real cloud. */
 const LABS_PER_SIDE = usesRealCloud ? 1 : Number(process.env.SCORECARD_LABS ?? 2);
 
 /** Plays each scenario with the controller alone and with Mooring, each side on labs of its own. */
-export async function playAll(entries: Entry[], log: Log): Promise<Row[]> {
-  const playing = playSide(entries, false, log);
+export async function playAll<Story extends Named>(
+  entries: Entry<Story>[],
+  startLab: StartLab<Story>,
+  log: Log,
+): Promise<Row[]> {
+  const playing = playSide(entries, startLab, false, log);
   // There is one real cloud, and the judge takes all that is in it for the scenario's.
   if (usesRealCloud) await playing;
-  const [alone, withMooring] = await Promise.all([playing, playSide(entries, true, log)]);
+  const [alone, withMooring] = await Promise.all([playing, playSide(entries, startLab, true, log)]);
   return entries.map(({ group, scenario: { name } }, index) => ({
     group,
     name,
@@ -24,22 +39,29 @@ export async function playAll(entries: Entry[], log: Log): Promise<Row[]> {
   }));
 }
 
-async function playSide(entries: Entry[], withMooring: boolean, log: Log) {
+async function playSide<Story extends Named>(
+  entries: Entry<Story>[],
+  startLab: StartLab<Story>,
+  withMooring: boolean,
+  log: Log,
+) {
   const played: Played[] = [];
   // The labs share one iterator, so each story is played once.
   const queue = entries.entries();
   const labs = Math.min(LABS_PER_SIDE, entries.length);
-  await Promise.all(Array.from({ length: labs }, () => playOnOneLab(queue, played, withMooring, log)));
+  await Promise.all(
+    Array.from({ length: labs }, async () => playOnOneLab(await startLab(), queue, played, withMooring, log)),
+  );
   return played;
 }
 
-async function playOnOneLab(
-  queue: Iterable<[number, Entry]>,
+async function playOnOneLab<Story extends Named>(
+  lab: Lab<Story>,
+  queue: Iterable<[number, Entry<Story>]>,
   played: Played[],
   withMooring: boolean,
   log: Log,
 ) {
-  const lab = await Lab.start();
   try {
     for (const [index, { scenario }] of queue) {
       const started = performance.now();

@@ -6,7 +6,7 @@ import { eventually } from '../../lab/wait.js';
 import { FINALIZER, RECORDS } from '../scenarios/harness/cluster.js';
 import { Lab } from '../scenarios/harness/lab.js';
 import { PERFECT, type Scenario, type Score } from '../scenarios/harness/scenario.js';
-import { loadCatalogue } from '../../scorecard/catalogue.js';
+import { loadAwsCatalogue, loadCatalogue } from '../../scorecard/catalogue.js';
 import { asJson, asMarkdown, asText, passes, type Result, type Row } from '../../scorecard/report.js';
 
 describe('the judge', () => {
@@ -156,7 +156,9 @@ describe('the report', () => {
 });
 
 test('the catalogue has at least 40 scenarios, each with a name of its own', async () => {
-  const names = (await loadCatalogue()).map(({ scenario }) => scenario.name);
+  const names = [...(await loadCatalogue()), ...(await loadAwsCatalogue())].map(
+    ({ scenario }) => scenario.name,
+  );
   expect(new Set(names).size).toBe(names.length);
   expect(names.length).toBeGreaterThanOrEqual(40);
 });
@@ -167,5 +169,14 @@ test('a filter that matches nothing is an error, not a pass', async () => {
     code: 2,
     stdout: '',
     stderr: expect.stringContaining('no scenario'),
+  });
+});
+
+test("AWS's rows say what to install when there is no moto", async () => {
+  const args = ['--import=tsx', 'test/scorecard/main.ts', 'aws/'];
+  expect(await run(process.execPath, args, { env: { PATH: '' } })).toMatchObject({
+    code: 2,
+    stdout: '',
+    stderr: expect.stringContaining('micromamba create'),
   });
 });
