@@ -138,13 +138,19 @@ function signsOf(part: Part, unit: Unit, context: Context): Signs {
       : undefined,
     users: [...usersByReference(part, context), ...usersByMark(part, unit, context)],
     mentionedBy: otherTypeMentioning(part, context),
-    brought: isProven && !mark ? undefined : part.brought,
+    brought: isProven && !mark ? undefined : (part.brought ?? broughtBack(part, context)),
     taken:
       takenOf(part, part === unit.parts[0], context) ??
       movedToUnit(part, unit, context) ??
       noteIn(part, unit, context),
   };
 }
+
+/** A Service that names one of its own parts as brought means to look after that part itself. */
+const broughtBack = ({ role, resource }: Part, { subject }: Context): string | undefined =>
+  role === 'support' && subject?.wishes.references.includes(resource.id)
+    ? 'its Service names it as one that it brought'
+    : undefined;
 
 /** What a sign on one part means for the others. */
 function passedToUnit({ role, isCascaded }: Part, signs: Signs): Partial<Signs> {
@@ -197,11 +203,15 @@ function signsOfUnit(unit: Unit, placement: Placement, context: Context): Partia
 
 /** A namesake in another cluster leaves the same marks, but not a name that derives from this Service's UID. */
 function unaskedTarget({ parts, forwardsTo = [] }: Unit, { subject }: Context): string | undefined {
+  const [head] = parts;
+  const isOwnByUid =
+    subject !== undefined &&
+    (recordedIn(subject, head.resource)?.proof === 'NamedByUID' || head.isNamedAfter?.(subject) === true);
   const target = forwardsTo.find((resource) => {
     const part = parts.find((each) => each.resource === resource);
     if (!subject) return !part;
     if (subject.wishes.references.includes(resource.id) || recordedIn(subject, resource)?.proof) return false;
-    return !part || (parts[0].isNamedAfter?.(subject) === true && part.isNamedAfter?.(subject) === false);
+    return !part || (isOwnByUid && part.isNamedAfter?.(subject) === false);
   });
   return (
     target && `it forwards to ${target.kind} ${target.name}, which its Service neither made nor asked for`

@@ -150,7 +150,11 @@ export const COLLECTIONS: Record<Kind, Collection> = {
     describe(login, query, call) {
       const input =
         'id' in query ? { NetworkInterfaceIds: [query.id] } : ec2Page(query.token, 'vpc-id', [login.vpcId]);
-      return login.ec2.send(new ec2.DescribeNetworkInterfacesCommand(input), call);
+      // An account can hide what AWS manages, and an instance whose interface is hidden would read as terminated.
+      return login.ec2.send(
+        new ec2.DescribeNetworkInterfacesCommand({ ...input, IncludeManagedResources: true }),
+        call,
+      );
     },
   },
 };

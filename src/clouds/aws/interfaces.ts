@@ -52,8 +52,18 @@ export class Interfaces {
     return servers;
   }
 
+  /** The addresses of those that are on no instance, as a Fargate Pod's is. */
+  serverlessWith(group: string): string[] {
+    return this.byGroup.get(group).flatMap((each) => (this.serverOf(each) ? [] : each.privateAddresses));
+  }
+
+  /** A target that is `draining` has been taken off already. One that is `unhealthy.draining` is still registered. */
+  backendsFor(targets: readonly Target[]): Backend[] {
+    return targets.filter(({ state }) => state !== 'draining').map((target) => this.backendFor(target));
+  }
+
   /** A terminated instance has no interface. A target outside the VPC has none here, and only its health shows it. */
-  backendFor({ id, state }: Target): Backend {
+  private backendFor({ id, state }: Target): Backend {
     const isAnswering = state === 'healthy';
     if (id.startsWith('i-')) return { server: id, exists: this.instances.has(id) || isAnswering };
     const owner =

@@ -37,6 +37,7 @@ export interface TargetGroup extends Labelled<typeof TARGET_GROUP> {
   check: { protocol: string; interval: number };
 }
 
+/** `uses` has `THE_VPC`, by which all of them are found. */
 export interface SecurityGroup extends Labelled<typeof SECURITY_GROUP> {
   /** The interfaces that have it, in words. */
   holders: readonly string[];
@@ -50,8 +51,8 @@ export interface Rule extends Labelled<typeof RULE> {
   /** `-1` for every protocol. */
   protocol: string;
   port: number;
-  /** The group that it is on: its tags, and the instances that have it. */
-  host: { labels: Labels; servers: readonly string[] };
+  /** The group that it is on: its tags, the instances that have it, and the addresses of whatever else does. */
+  host: { labels: Labels; servers: readonly string[]; addresses?: readonly string[] };
 }
 
 /** `parent` is its instance, and `uses` has its security groups. */
@@ -68,6 +69,7 @@ export type OfKind<Wanted extends Kind> = Extract<AwsResource, { kind: Wanted }>
 export const isAws = (resource: Resource): resource is AwsResource => 'labels' in resource;
 
 export const portUse = (port: number | string): string => `port/${port}`;
+export const THE_VPC = 'vpc';
 export const ANY_PORT = portUse('any');
 
 /** A classic load balancer has only a name, which a later one can have too. */

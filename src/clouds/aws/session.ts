@@ -96,11 +96,7 @@ export class AwsSession implements CloudSession {
         ? resource.instances.map((id) => ({ id, state: undefined }))
         : (await this.detailsOf(resource, mayBeOld)).targets;
     const interfaces = await this.account.interfaces(this.moment);
-    // One that is draining has been taken off already.
-    const backends = targets
-      ?.filter(({ state }) => !state?.endsWith('draining'))
-      .map((target) => interfaces.backendFor(target));
-    return { ...resource, backends };
+    return { ...resource, backends: targets && interfaces.backendsFor(targets) };
   }
 
   withPresence(resources: readonly Resource[]): Promise<Resource[]> {
@@ -146,7 +142,11 @@ export class AwsSession implements CloudSession {
         return { ...row, holders: interfaces.holdersOf(id), servers: interfaces.serversWith(id) };
       return {
         ...row,
-        host: { labels: labelsOf.get(parent) ?? {}, servers: interfaces.serversWith(parent) },
+        host: {
+          labels: labelsOf.get(parent) ?? {},
+          servers: interfaces.serversWith(parent),
+          addresses: interfaces.serverlessWith(parent),
+        },
       };
     });
   }

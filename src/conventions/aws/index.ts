@@ -8,6 +8,7 @@ import {
   RULE,
   SECURITY_GROUP,
   TARGET_GROUP,
+  THE_VPC,
   type AwsResource,
 } from '../../clouds/aws/kinds.js';
 import type { Search } from '../../clouds/cloud.js';
@@ -15,7 +16,7 @@ import type { Link } from '../../clouds/follow.js';
 import { fullName, type Service } from '../../kube/service.js';
 import { allNames, type Unit } from '../../ownership/unit.js';
 import { NOT_THE_CONTROLLERS, searchBy, type ServiceConvention } from '../convention.js';
-import { annotation, annotationKey } from './annotations.js';
+import { annotation, annotationKey, broughtGroups } from './annotations.js';
 import { cloudProvider } from './cloud-provider/index.js';
 import { DEFAULT_CLUSTER_NAME } from './cloud-provider/names.js';
 import { costOfKeeping, howToKeep } from './keeping.js';
@@ -27,14 +28,7 @@ import {
   isAnnotated,
   isAnnotatedInCel,
 } from './load-balancer-controller/service.js';
-import {
-  clustersIn,
-  CONTROLLER_CLUSTER_TAG,
-  nodeTagsOf,
-  otherOwnerIn,
-  SERVICE_TAG,
-  STACK_TAG,
-} from './marks.js';
+import { clustersIn, CONTROLLER_CLUSTER_TAG, otherOwnerIn, SERVICE_TAG, STACK_TAG } from './marks.js';
 import { hasBothMarks, Vpc } from './vpc.js';
 
 const CONTROLLERS = [cloudProvider, loadBalancerController];
@@ -64,7 +58,7 @@ export const aws: ServiceConvention = {
   wishes: (service) => ({
     keepAddress: asksForProtection(service),
     pinnedAddresses: [],
-    references: broughtTargetGroups(service),
+    references: [...broughtGroups(service), ...broughtTargetGroups(service)],
   }),
   searches: (subject, names) => [
     ...CONTROLLERS.flatMap((each) => each.searches(subject, allNames(names))),
@@ -119,7 +113,7 @@ const glance = (searches: readonly Search[]): Link[] =>
 
 const sharedLinks = (clusterNames: readonly string[]): Link[] => [
   ...CONTROLLERS.flatMap((each) => each.sharedSearches(clusterNames)),
-  ...glance(searchBy(SECURITY_GROUP, 'tag', clusterNames.flatMap(nodeTagsOf))),
+  ...glance(searchBy(SECURITY_GROUP, 'uses', THE_VPC)),
 ];
 
 /** The links that AWS itself shows. */

@@ -13,11 +13,10 @@ const CLUSTER_PREFIX = 'kubernetes.io/cluster/';
 
 export const clusterTagOf = (cluster: string): string => `${CLUSTER_PREFIX}${cluster}=owned`;
 
-export const nodeTagsOf = (cluster: string): string[] => [
-  clusterTagOf(cluster),
-  `${CLUSTER_PREFIX}${cluster}=shared`,
-  `KubernetesCluster=${cluster}`,
-];
+/** cloud-provider-aws writes `owned`. `shared` is how a person tells it not to delete something. */
+export const isSharedWith = (cluster: string | undefined, labels: Labels): boolean =>
+  labels[STACK_TAG] === undefined &&
+  labels[CLUSTER_PREFIX + (cluster ?? '')]?.trim().toLowerCase() === 'shared';
 
 /** The clusters that the tags of cloud-provider-aws name. Nodes' groups have these too. */
 export const clustersIn = (labels: Labels): string[] =>

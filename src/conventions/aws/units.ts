@@ -11,7 +11,7 @@ import {
 } from '../../clouds/aws/kinds.js';
 import type { Mark, OrphanHints, Part, Unit } from '../../ownership/unit.js';
 import { listed } from '../../support/text.js';
-import { clustersIn } from './marks.js';
+import { clustersIn, isSharedWith } from './marks.js';
 import type { Vpc } from './vpc.js';
 
 /** A resource with what its marks say. With no `mark`, only a record that proved it earlier can claim it. */
@@ -35,14 +35,13 @@ export function unitOf({ members, owner, releasedAfter, obeysWish }: Made, vpc: 
   const resources = members.map(({ resource }) => resource);
   const balancer = resources.find(isBalancer);
   const [head, ...rest] = members.map((member): Part => {
-    const { resource, mark } = member;
-    const other = clustersIn(resource.labels).find((name) => name !== mark?.cluster && !vpc.isOurName(name));
+    const { resource } = member;
     return {
       ...member,
       role: resource === balancer ? 'core' : 'support',
       // No controller renames anything, but one of another cluster's name is not this cluster's.
       nameUnder: () => resource.name,
-      taken: other && `it is tagged for cluster ${other} too`,
+      taken: takenByTag(member, vpc),
       releasedAfter,
       ...linksOf(resource, resources, vpc),
     };
@@ -71,6 +70,12 @@ export function unitOf({ members, owner, releasedAfter, obeysWish }: Made, vpc: 
     }),
     ...trafficOf(resources, head.mark, vpc),
   };
+}
+
+function takenByTag({ resource: { labels }, mark }: Marked, vpc: Vpc): string | undefined {
+  const other = clustersIn(labels).find((name) => name !== mark?.cluster && !vpc.isOurName(name));
+  if (other) return `it is tagged for cluster ${other} too`;
+  return isSharedWith(mark?.cluster, labels) ? "its cluster's tag says shared" : undefined;
 }
 
 /** What is marked for another cluster stays whatever its targets, so no read is spent on those. */
@@ -106,5 +111,5 @@ function linksOf(
   const admitted = vpc.get(resource.uses?.[0]);
   if (admitted) return { ...linksOf(admitted, unit, vpc), follows: admitted };
   // A group cannot have one rule twice, so a later Service with the same node port relies on this one.
-  return { neededBy: [...unit.filter(isBalancer), ...vpc.reliantOn(resource, portUse(resource.port))] };
+  return { neededBy: [...unit.filter(isBalancer), ...vpc.reliantOn(portUse(resource.port))] };
 }

@@ -16,7 +16,7 @@ import { allNames, type ClusterNames } from '../../ownership/unit.js';
 import { Multimap } from '../../support/multimap.js';
 import { unique } from '../../support/values.js';
 import type { ClusterFacts } from '../convention.js';
-import { clustersIn, CONTROLLER_CLUSTER_TAG, otherOwnerIn, SERVICE_TAG, STACK_TAG } from './marks.js';
+import { clustersIn, otherOwnerIn, SERVICE_TAG, STACK_TAG } from './marks.js';
 
 /**
  * Each controller passes on the tags that a Service's author asks for, the other controller's among them.
@@ -92,10 +92,12 @@ export class Vpc {
 
   /** The console copies a group's rules with their descriptions, so a rule is a controller's only on the nodes' groups. */
   isOnNodes(rule: Rule): boolean {
-    const { labels, servers } = rule.host;
+    const { labels, servers, addresses = [] } = rule.host;
+    const { nodes } = this.cluster;
     return (
       (this.isOurName(this.clusterOf({ labels })) && !this.isOnNamesakes(rule)) ||
-      servers.some((server) => this.cluster.nodes.runOn(server))
+      servers.some((server) => nodes.runOn(server)) ||
+      addresses.some((address) => nodes.at(address))
     );
   }
 
@@ -107,15 +109,9 @@ export class Vpc {
     return isOnOthers && this.isOurName(this.clusterOf({ labels }));
   }
 
-  /** The target groups in service whose traffic a rule for this port may be letting in. */
-  reliantOn({ host }: Rule, port: string): AwsResource[] {
-    const hostClusters = clustersIn(host.labels);
-    return this.usersOf(port, TARGET_GROUP).filter(({ parent, labels }) => {
-      const clusters = [labels[CONTROLLER_CLUSTER_TAG] ?? [], clustersIn(labels)].flat();
-      const isElsewhere =
-        clusters.length > 0 && !clusters.some((name) => this.isOurName(name) || hostClusters.includes(name));
-      return parent !== undefined && !isElsewhere;
-    });
+  /** The target groups in service that a rule for this port may be letting in. Another cluster's can send to these Nodes too. */
+  reliantOn(port: string): AwsResource[] {
+    return this.usersOf(port, TARGET_GROUP).filter(({ parent }) => parent !== undefined);
   }
 }
 

@@ -304,6 +304,24 @@ describe('reads', () => {
   });
 });
 
+describe('a target counts as alive', () => {
+  test('though the account hides the interfaces that AWS manages', async () => {
+    const [node] = cluster.instances;
+    await classic('old', [cluster.nodeGroup]);
+    await lab.elb.registerInstancesWithLoadBalancer({
+      LoadBalancerName: 'old',
+      Instances: [{ InstanceId: node.id }],
+    });
+    const { interfaces } = await lab.inventory();
+    lab.before({ ...OWN, action: 'DescribeNetworkInterfaces' }, ({ params }) => {
+      for (const { id } of interfaces) lab.setHidden(id, params.IncludeManagedResources !== 'true');
+    });
+    const session = await look();
+    const { backends } = await session.withBackends((await session.list(CLASSIC))[0]);
+    expect(backends).toEqual([{ server: node.id, exists: true }]);
+  });
+});
+
 describe('a look', () => {
   const tagged = (value: string) => ({ kind: TARGET_GROUP, field: 'tag' as const, value });
 

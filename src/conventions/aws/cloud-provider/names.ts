@@ -43,6 +43,10 @@ export function balancerOf({ kind, name, description }: AwsResource): string | u
 
 const LAST_PORT = 65_535;
 
+/** A whole search holds the process up for a sixth of a second, and its answer never changes. */
+const searched = new Map<string, boolean>();
+const MOST_SEARCHED = 10_000;
+
 /**
  * The hash covers the Service's port, which only a listener shows, so each port is tried.
  * Later releases add the type of address.
@@ -54,9 +58,14 @@ export function isTargetGroupOf(cluster: string, service: string, group: TargetG
   const hash = name.slice(-10);
   const before = cluster + named.namespace + named.name;
   const after = [nodePort, protocol, targetType, check.protocol, check.interval].join('');
-  for (let port = 1; port <= LAST_PORT; port++) {
-    const isIt = (suffix: string): boolean => digest('sha1', before, port, after, suffix).startsWith(hash);
-    if (isIt('') || isIt(ipAddressType)) return true;
-  }
+  const key = [before, after, ipAddressType, hash].join(' ');
+  if (searched.size >= MOST_SEARCHED) searched.clear();
+  if (!searched.has(key)) searched.set(key, fitsAPort(before, [after, after + ipAddressType], hash));
+  return searched.get(key) === true;
+}
+
+function fitsAPort(before: string, afters: readonly string[], hash: string): boolean {
+  for (let port = 1; port <= LAST_PORT; port++)
+    if (afters.some((after) => digest('sha1', before, port, after).startsWith(hash))) return true;
   return false;
 }

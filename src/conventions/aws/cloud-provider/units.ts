@@ -82,7 +82,8 @@ const ofBalancer = (uidName: string, resource: AwsResource, vpc: Vpc): Marked =>
 
 function nodeRule(uidName: string, rule: Rule, vpc: Vpc): Marked {
   const cluster = vpc.clusterOf(rule.host);
-  if (!vpc.isOnNodes(rule)) return { resource: rule, mark: cluster ? { uidName, cluster } : undefined };
+  if (!vpc.isOnNodes(rule))
+    return { resource: rule, mark: cluster && !vpc.isOurName(cluster) ? { uidName, cluster } : undefined };
   return { resource: rule, mark: { uidName, cluster: vpc.isOurName(cluster) ? cluster : undefined } };
 }
 

@@ -130,4 +130,4 @@ const rangeRules = (vpc: Vpc): Unit[] =>
       (rule) =>
         rule.description === NODE_RULE && rule.isIngress && rule.uses?.length === 0 && vpc.isOnNodes(rule),
     )
-    .map((rule) => sharedUnit(rule, { neededBy: vpc.reliantOn(rule, ANY_PORT) }, vpc));
+    .map((rule) => sharedUnit(rule, { neededBy: vpc.reliantOn(ANY_PORT) }, vpc));

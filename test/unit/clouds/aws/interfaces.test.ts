@@ -14,7 +14,11 @@ const interfaces = new Interfaces(
       PrivateIpAddresses: [{ PrivateIpAddress: '10.0.2.1' }],
       TagSet: [{ Key: 'vpcresources.k8s.aws/trunk-eni-id', Value: 'eni-trunk' }],
     },
-    { NetworkInterfaceId: 'eni-fargate', PrivateIpAddresses: [{ PrivateIpAddress: '10.0.3.1' }] },
+    {
+      NetworkInterfaceId: 'eni-fargate',
+      Groups: [{ GroupId: 'sg-pods' }],
+      PrivateIpAddresses: [{ PrivateIpAddress: '10.0.3.1' }],
+    },
   ].map((row) => InterfaceRow.parse(row)),
 );
 
@@ -27,9 +31,18 @@ test.each([
   ['a machine outside the VPC that answers', '192.0.2.1', 'healthy', { server: undefined, exists: true }],
   ['a terminated instance', 'i-gone', 'unused', { server: 'i-gone', exists: false }],
 ])('the target that is %s', (_, id, state, backend) => {
-  expect(interfaces.backendFor({ id, state })).toMatchObject(backend);
+  expect(interfaces.backendsFor([{ id, state }])).toMatchObject([backend]);
 });
 
 test("a Pod's own group counts as its node's", () => {
   expect(interfaces.serversWith('sg-pods')).toEqual(['i-node']);
+  expect(interfaces.serverlessWith('sg-pods')).toEqual(['10.0.3.1']);
+});
+
+test('only a target that has been taken off is left out', () => {
+  const targets = ['draining', 'unhealthy.draining', 'unused'].map((state) => ({ id: `i-${state}`, state }));
+  expect(interfaces.backendsFor(targets).map(({ server }) => server)).toEqual([
+    'i-unhealthy.draining',
+    'i-unused',
+  ]);
 });

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { aws } from '../../../../src/conventions/aws/index.js';
 import { Nodes } from '../../../../src/kube/node.js';
 import { service } from '../../../support/builders.js';
 import {
@@ -181,6 +182,12 @@ describe("the Load Balancer Controller's", () => {
     expect(ownedIn(await afterChange(CONTROLLERS_NLB, [...resources, green]))).toEqual([]);
   });
 
+  test("load balancer with a chosen name stays once it forwards only to a namesake's target group", async () => {
+    const [named, own] = changed(NAMED_NLB.resources, 'lb', { uses: [] });
+    const green = { ...own, id: 'green', name: 'k8s-mylongna-local-0123456789', backends: [] };
+    expect(ownedIn(await afterChange({ ...NAMED_NLB, resources: [named, own] }, [named, green]))).toEqual([]);
+  });
+
   test('resources stay for a later Service of the same name, which adopts them', async () => {
     const heir = service({ ...owner, uid: ANOTHER_UID, addresses: [], createdAt: owner.createdAt + 1e6 });
     expect(await afterChange(CONTROLLERS_NLB, resources, { others: [heir] })).toEqual(
@@ -204,14 +211,67 @@ describe("the Load Balancer Controller's", () => {
   });
 });
 
+describe("cloud-provider-aws's", () => {
+  test.each(['security-groups', 'extra-security-groups'])(
+    'group stays, with its rule, once its own Service names it in %s',
+    async (suffix) => {
+      const id = 'sg-0123456789abcdef0';
+      const resources = changed(
+        changed(changed(CLASSIC.resources, 'sg', { id }), 'rule', { uses: [id] }),
+        'lb',
+        { uses: [id] },
+      );
+      const wishes = aws.wishes(
+        service({
+          annotations: { [`service.beta.kubernetes.io/aws-load-balancer-${suffix}`]: `sg-11111111, ${id}` },
+        }),
+      );
+      expect(ownedIn(await afterChange({ ...CLASSIC, resources }, resources, { wishes }))).toEqual(['lb']);
+      expect(
+        ownedIn(await afterChange({ ...CLASSIC, resources }, without(resources, 'lb'), { wishes })),
+      ).toEqual([]);
+    },
+  );
+
+  test.each(ALL.slice(0, 2))("%s stays as far as its cluster's tag says shared", async (_, made) => {
+    const shared = (id: string) =>
+      tagged(made.resources, [id], { [`kubernetes.io/cluster/${CLUSTER}`]: 'shared' });
+    expect(ownedIn(await afterChange(made, shared('lb')))).toEqual([]);
+    expect(await afterChange(made, shared('sg'))).toMatchObject({ lb: 'owned', sg: 'borrowed' });
+    expect(sweep(shared('sg')).sg).toBe('borrowed');
+  });
+});
+
 describe('a rule', () => {
-  test("stays for a later Service's target group on the same node port, unless that is another cluster's", async () => {
+  test("is not proven on a database's group that has the cluster's tag", async () => {
+    const copy = {
+      ...PROVIDERS_NLB.resources[3],
+      id: 'copy',
+      parent: 'sg-database',
+      host: { labels: CLUSTER_TAG, servers: ['i-database'] },
+    };
+    expect(await afterChange(PROVIDERS_NLB, [...PROVIDERS_NLB.resources, copy])).toMatchObject({
+      rule: 'owned',
+      copy: 'unproven',
+    });
+  });
+
+  test('is proven on the group of a Pod that is a Node of its own, as on Fargate', async () => {
+    const resources = changed(CONTROLLERS_NLB.resources, 'rule', {
+      host: { labels: {}, servers: [], addresses: ['10.0.0.4'] },
+    });
+    expect((await guardOf(CONTROLLERS_NLB.service).afterDeletion(resources)).verdicts).toEqual(
+      each(resources, 'owned'),
+    );
+  });
+
+  test("stays for a later Service's target group on the same node port, or another cluster's", async () => {
     const { resources } = PROVIDERS_NLB;
     const reusing = (labels) => [...resources, targetGroup('later', 'later', labels, 'its-lb', 53764)];
     expect((await afterChange(PROVIDERS_NLB, reusing(providerTagsOf('later')))).rule).toBe('shared');
     expect(sweep(reusing({})).rule).toBe('shared');
     expect((await afterChange(PROVIDERS_NLB, reusing({ 'kubernetes.io/cluster/other': 'owned' }))).rule).toBe(
-      'owned',
+      'shared',
     );
   });
 
@@ -291,7 +351,10 @@ describe('what all Services share', () => {
   });
 
   test("stays while machines that are no Nodes here bear the cluster's name", async () => {
-    const nodesGroup = (servers) => ({ ...group('sg-named', 'nodes', 'nodes', CLUSTER_TAG), servers });
+    const nodesGroup = (servers) => ({
+      ...group('sg-named', 'nodes', 'nodes', { [`kubernetes.io/cluster/${CLUSTER}`]: '' }),
+      servers,
+    });
     expect(await inDrain([...shared, nodesGroup(['i-node'])])).toEqual(each(shared, 'owned'));
     for (const servers of [['i-theirs'], ['i-node', 'i-theirs']]) {
       const onThose = shared.map((one) => ('host' in one ? { ...one, host: { ...one.host, servers } } : one));
