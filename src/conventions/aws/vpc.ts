@@ -105,7 +105,7 @@ export class Vpc {
   isOnNamesakes({ host: { labels, servers } }: Rule): boolean {
     const { nodes } = this.cluster;
     const isOnOthers =
-      nodes.count > 0 && servers.length > 0 && !servers.some((server) => nodes.runOn(server));
+      !nodes.unreadable && servers.length > 0 && !servers.some((server) => nodes.runOn(server));
     return isOnOthers && this.isOurName(this.clusterOf({ labels }));
   }
 

@@ -102,8 +102,17 @@ function stack(resources: readonly AwsResource[], vpc: Vpc): Unit | [] {
         .map((rule) => ({ resource: rule, ...(vpc.isOnNodes(rule) && marks) })),
     ];
   });
-  return unitOf({ members, releasedAfter: resources.slice(0, 1).map(markOn), obeysWish: true }, vpc);
+  const unit = unitOf({ members, releasedAfter: resources.slice(0, 1).map(markOn), obeysWish: true }, vpc);
+  if (!resources.some(isRetagged) || !('parts' in unit)) return unit;
+  const discredited = 'it is named for one Service and tagged for another, which may be yet to come';
+  return { ...unit, asOrphan: { ...unit.asOrphan, discredited } };
 }
+
+/** People hand a load balancer to another Service by its tags. Its name cannot change. */
+const isRetagged = (resource: AwsResource): boolean =>
+  resource.kind === LOAD_BALANCER &&
+  isHashedName(resource.name) &&
+  !hasStemOf(namedIn(markOn(resource).service), resource.name);
 
 /** Ingresses and Gateways use it too, and their load balancers then hold it. */
 function backendGroup(group: SecurityGroup, vpc: Vpc): Unit[] {

@@ -64,6 +64,7 @@ export abstract class Controller {
   protected *provide({ uid }: Service, fields: Partial<Item> & { kind: string }, found?: Item): Calls<Item> {
     const life = this.vpc.lives.get(uid)!;
     const item = found ?? this.vpc.ensure({ ...fields, madeFor: fields.sharedIn ? undefined : life });
+    item.holders.delete(life);
     item.holders.add(life);
     yield;
     return item;

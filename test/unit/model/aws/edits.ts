@@ -1,5 +1,5 @@
 /** What people do in the console. Each edit takes one of the controllers' resources of these kinds. */
-import { clusterTag } from './names.js';
+import { clusterTag, LBC_CLUSTER_TAG, STACK_TAG, type Labels } from './names.js';
 import { BALANCER, CLASSIC, GROUP, Refused, RULE, TARGETS, type Item, type Vpc } from './vpc.js';
 
 type Edit = [kinds: string[], change: (item: Item, vpc: Vpc) => unknown];
@@ -22,17 +22,35 @@ const copyRules = (vpc: Vpc) => {
   return copy;
 };
 
+/** Hands a load balancer over by the tags that the Load Balancer Controller goes by. */
+const retag = (balancer: Item, vpc: Vpc, tags: Labels) => {
+  const parts = [balancer, ...vpc.targetGroupsOf(balancer), ...balancer.uses.map((id) => vpc.item(id)!)];
+  for (const part of parts.filter(({ labels }) => labels[STACK_TAG])) {
+    if (Object.entries(tags).some(([key, value]) => part.labels[key] !== value)) part.givenAway = tags;
+    Object.assign(part.labels, tags);
+  }
+};
+
 const EDITS = {
   protect: [[BALANCER], (item) => (item.isProtected = true)],
   'tag to keep': [ALL, ({ labels }) => (labels['mooring-keep'] = '')],
   'tag for another cluster': [ALL, ({ labels }) => Object.assign(labels, clusterTag('staging'))],
   'tag for the accounts': [ALL, ({ labels }) => (labels.team = 'shop')],
+  'give it to the neighbour': [
+    [BALANCER],
+    (item, vpc) => retag(item, vpc, { [LBC_CLUSTER_TAG]: vpc.neighbour.name }),
+  ],
+  'give it to Service b': [[BALANCER], (item, vpc) => retag(item, vpc, { [STACK_TAG]: 'shop/b' })],
   'delete the load balancer': [[CLASSIC, BALANCER], (item, vpc) => vpc.remove(item)],
   'add an endpoint service': [[BALANCER], (item) => (item.hasEndpointService = true)],
   'add a listener': [[BALANCER], ({ id }, vpc) => mine(vpc, TARGETS, { parent: id })],
   'register a machine': [
     [CLASSIC, TARGETS],
     ({ targets, type }, { bastion }) => targets.push(type === 'ip' ? bastion.address! : bastion.parent!),
+  ],
+  'move the traffic to a machine': [
+    [CLASSIC, TARGETS],
+    (item, { bastion }) => (item.targets = [item.type === 'ip' ? bastion.address! : bastion.parent!]),
   ],
   'forward to the target group': [
     [TARGETS],

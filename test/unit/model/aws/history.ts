@@ -5,7 +5,8 @@ import { FORGERIES, OWNERS } from './lookalikes.js';
 import { EXTRAS, type ExtraName } from './manifests.js';
 import type { Setting } from './vpc.js';
 
-const name = fc.constantFrom(...NAMES);
+/** One name comes up most, so that its Services meet what their namesakes left. */
+const name = fc.constantFrom('a', 'a', ...NAMES);
 const style = fc.constantFrom('classic', 'nlb', 'nlb', 'class', 'class', 'external');
 export const extra = fc.constantFrom(...(Object.keys(EXTRAS) as ExtraName[]));
 
@@ -81,6 +82,7 @@ const anyEvent = fc.oneof(
   weighted(2, event('time passes', { isLong: fc.boolean() })),
   weighted(2, event('node replaced', { cluster: fc.constantFrom('home', 'home', 'neighbour') })),
   weighted(1, fc.oneof(event('guard round', {}), event('drain begins', {}), event('cluster restored', {}))),
+  weighted(1, fc.oneof(event('records erased', {}), event('scaled to zero', {}))),
   weighted(
     3,
     event('sweep', {

@@ -1,6 +1,6 @@
 /** Once faults stop, whatever the home cluster's controllers made must be gone, or excused and reported. */
 import type { Life } from '../world.js';
-import { asksForProtection, frontGroupName, SERVICE_TAG, STACK_TAG } from './names.js';
+import { asksForProtection, option, SERVICE_TAG, STACK_TAG } from './names.js';
 import type { Oracle } from './oracle.js';
 import { BALANCER, CLASSIC, INTERFACE, isBalancer, RULE, TARGETS, type Item, type Vpc } from './vpc.js';
 
@@ -26,16 +26,17 @@ export class Leaks {
     const own = this.remains().filter(
       (item) => !this.excuse(this.whySpared(item) || this.whyLeftToSweep(item)),
     );
-    const isEmpty = this.vpc.items((item) => item.madeFor ?? isBalancer(item)).length === 0;
-    const shared = this.vpc.items(
-      (item) => item.sharedIn === this.vpc.home && this.oracle.wantsOf(item).length === 0,
-    );
-    const isFree = (item: Item) =>
-      !this.vpc.refusal(item) &&
-      this.oracle.wholeOf(item).every((each) => each.sharedIn) &&
-      !this.isOnNeighbours(item) &&
-      item.uses.every((id) => shared.includes(this.vpc.item(id)!));
-    return [...own, ...(isDrained && isEmpty ? shared.filter(isFree) : [])];
+    const { hasSameName, hasSameNodeGroup } = this.vpc.setting.neighbour;
+    const isAlone =
+      !hasSameName &&
+      !hasSameNodeGroup &&
+      this.vpc.items((item) => item.madeFor ?? item.name.startsWith('mine-')).length === 0;
+    const shared = this.vpc.items((item) => item.sharedIn === this.vpc.home && this.isKnownAsNodes(item));
+    const isUnused =
+      shared.every((item) => this.oracle.wantsOf(item).length === 0) &&
+      this.vpc.ofKind(BALANCER).length === 0;
+    const isHeld = this.vpc.ofKind(RULE, (rule) => !shared.includes(rule)).length > 0;
+    return [...own, ...(isDrained && isAlone && isUnused && !isHeld ? shared : [])];
   }
 
   leftBySweep() {
@@ -58,11 +59,19 @@ export class Leaks {
     );
   }
 
-  private isOnNeighbours({ parent }: Item) {
-    return parent === this.vpc.nodeGroupOf(this.vpc.neighbour).id;
+  /** Whether anything tells the group that a rule is on from a person's copy of the nodes' group. */
+  private isKnownAsNodes({ kind }: Item) {
+    const { home, setting } = this.vpc;
+    return (
+      kind !== RULE ||
+      home.nodes.length > 0 ||
+      (setting.isNodeGroupTagged && !setting.neighbour.hasSameNodeGroup)
+    );
   }
 
   private whyUnmarked(item: Item) {
+    if (!this.oracle.wholeOf(item).every((each) => this.isKnownAsNodes(each)))
+      return "with no Node left, a rule on a group that is not only this cluster's looks like a copy";
     const admitted = this.vpc.item(item.uses[0]);
     return (
       item.kind === RULE &&
@@ -85,16 +94,12 @@ export class Leaks {
       return 'a person or the neighbour has had a hand in it';
     if (whole.some(({ labels }) => Object.keys(labels).some((key) => key.startsWith('mooring-cluster-'))))
       return "its author has given it a tag of Mooring's";
-    if (
-      whole.some(
-        ({ name, labels, madeFor }) =>
-          labels[STACK_TAG] &&
-          madeFor &&
-          name === frontGroupName('kubernetes', madeFor.last) &&
-          labels[`kubernetes.io/cluster/${this.vpc.home.name}`],
-      )
-    )
-      return "it has both controllers' tags";
+    if (whole.some((each) => this.oracle.forged.has(each))) return "it has had both controllers' tags";
+    const isMisnamed = ({ kind, name, labels }: Item) =>
+      kind === BALANCER &&
+      name.startsWith('k8s-') &&
+      !name.startsWith(`k8s-${labels[STACK_TAG]?.replace('/', '-')}-`);
+    if (whole.some(isMisnamed)) return "its author gave it another Service's name";
     const makers = new Set(whole.flatMap(({ madeFor }) => madeFor?.last.name ?? []));
     const isMixed = [SERVICE_TAG, STACK_TAG].every((tag) =>
       whole.some(({ kind, labels }) => kind !== CLASSIC && labels[tag]),
@@ -111,11 +116,18 @@ export class Leaks {
 
   private whyLeftToSweep(item: Item): string | false {
     const lives = this.livesOf(item);
-    if (lives.some(({ isRecorded }) => !isRecorded))
-      return 'its Service came and went while the guard was down';
-    if (this.vpc.formerIds.length > 0 && lives.some(({ isLost }) => isLost))
-      return 'its record was lost with the cluster';
-    if (item.kind === RULE && item.holders.size > 1) return 'a later Service relied on the rule';
+    if (lives.some(({ isRecorded }) => !isRecorded)) return 'its Service left no record';
+
+    const isPortReused =
+      [...this.vpc.lives.values()].filter(({ last }) => last.nodePort === item.port).length > 1;
+    if (item.kind === RULE && isPortReused) return "another Service had the rule's node port";
+    const servesNodes = this.vpc.home.nodes.some(({ server }) => item.targets.includes(server));
+    if (item.kind === TARGETS && item.labels[SERVICE_TAG] && !item.parent && !servesNodes)
+      return "a loose target group with no Node in it could be a twin cluster's";
+    const isNameTaken = [...this.vpc.lives.values()].some(({ last }) =>
+      item.description.endsWith(`=${option(last, 'name')}`),
+    );
+    if (isNameTaken) return "another load balancer had the name in the rule's description";
     const whole = this.oracle.wholeOf(item);
     const isNamedByAuthor = whole.some(
       (each) =>

@@ -73,7 +73,7 @@ export class LoadBalancerController extends Controller {
       const source = {
         'backend group': { uses: uses.slice(1), port: 8080, sharedIn: cluster },
         'front group': { uses, port: 8080 },
-        ranges: { range: '10.0.0.0/16', port: 8080, sharedIn: cluster },
+        ranges: { range: '10.0.0.0/16', port: targets[0]!.port, sharedIn: cluster },
       }[admits];
       this.bind(service, yield* this.provide(service, { ...rule, ...source }));
     }
@@ -106,7 +106,8 @@ export class LoadBalancerController extends Controller {
     const earlier = this.bindings.get(name);
     if (rule) this.bindings.set(name, rule);
     else this.bindings.delete(name);
-    if (earlier && ![...this.bindings.values()].includes(earlier)) this.vpc.remove(earlier);
+    if (earlier?.description === BINDING_RULE && ![...this.bindings.values()].includes(earlier))
+      this.vpc.remove(earlier);
   }
 
   private *removeBalancers(balancers: Item[]): Calls {

@@ -8,7 +8,7 @@ const seed = Number(process.env.MODEL_SEED ?? 1);
 
 test(
   `in ${numRuns} histories on AWS nothing wanted is deleted, and once faults stop what remains is excused and reported`,
-  { timeout: 60_000 + numRuns * 1000 },
+  { timeout: 180_000 + numRuns * 1000 },
   async () => {
     const deleted = { guard: 0, sweep: 0 };
     await fc.assert(

@@ -5,13 +5,17 @@
 import type { Life } from '../world.js';
 import {
   asksForProtection,
+  BINDING_RULE,
+  stackTags,
   CLIENT_RULE,
   LBC_CLUSTER_TAG,
+  frontGroupName,
   MTU_RULE,
+  SERVICE_TAG,
   STACK_TAG,
   wantsBalancer,
 } from './names.js';
-import { BALANCER, GROUP, isBalancer, RULE, TARGETS, type Item, type Vpc } from './vpc.js';
+import { BALANCER, CLASSIC, GROUP, isBalancer, RULE, TARGETS, type Item, type Vpc } from './vpc.js';
 
 export type Deleter =
   | { command: 'guard'; life: Life; isEnding: boolean }
@@ -37,6 +41,9 @@ export class Oracle {
   /** What a person or the neighbour has had a hand in, or what has stood together with such a thing. */
   readonly touched = new Set<Item>();
 
+  /** What has had the tags of both controllers, or has stood together with such a thing. */
+  readonly forged = new Set<Item>();
+
   constructor(private readonly vpc: Vpc) {}
 
   /** After every step. */
@@ -44,7 +51,8 @@ export class Oracle {
     const { vpc } = this;
     for (const item of vpc.items(({ madeFor, sharedIn }) => madeFor ?? sharedIn)) {
       const isNeighbours = [...item.holders].some(({ cluster }) => cluster === vpc.neighbour);
-      if (item.sharedIn || !(isNeighbours || this.claimsOn(item).length > 0)) continue;
+      if (this.isForged(item)) for (const each of this.wholeOf(item)) this.forged.add(each);
+      if (item.sharedIn || !(isNeighbours || item.givenAway || this.claimsOn(item).length > 0)) continue;
       for (const each of this.wholeOf(item)) this.touched.add(each);
     }
   }
@@ -65,6 +73,16 @@ export class Oracle {
     }
   }
 
+  /** An author's tags on a classic load balancer or its group matter only once the other controller has acted on them. */
+  private isForged({ kind, name, labels, madeFor, holders }: Item) {
+    if (!labels[STACK_TAG] || !madeFor || kind === CLASSIC) return false;
+    if (name.startsWith('k8s-elb-')) return holders.size > 1;
+    const isProvidersGroup =
+      name === frontGroupName('kubernetes', madeFor.last) &&
+      `kubernetes.io/cluster/${madeFor.cluster.name}` in labels;
+    return isProvidersGroup || SERVICE_TAG in labels;
+  }
+
   // --- How resources stand together
 
   /** The load balancers whose traffic goes through it. */
@@ -74,14 +92,16 @@ export class Oracle {
     if (item.kind === TARGETS) return vpc.items(({ id }) => id === item.parent);
     const group = item.kind === GROUP ? item.id : item.uses[0];
     if (group) return vpc.items((each) => isBalancer(each) && each.uses.includes(group));
-    const isBehind = ({ cluster }: Life) => vpc.nodeGroupOf(cluster).id === item.parent;
+    const isBehind = (life: Life | undefined) =>
+      vpc.nodeGroupOf(life?.cluster ?? vpc.home).id === item.parent;
     return vpc.ofKind(BALANCER, (balancer) =>
-      item.sharedIn
-        ? [...item.holders].some((life) => balancer.holders.has(life)) &&
-          vpc.targetGroupsOf(balancer).length > 0
-        : vpc
-            .targetGroupsOf(balancer)
-            .some(({ port, holders }) => port === item.port && [...holders].some(isBehind)),
+      vpc
+        .targetGroupsOf(balancer)
+        .some(({ port, holders }) =>
+          item.description === MTU_RULE
+            ? [...holders].some((life) => item.holders.has(life))
+            : port === item.port && isBehind([...holders].at(-1)),
+        ),
     );
   }
 
@@ -108,10 +128,15 @@ export class Oracle {
     const { vpc } = this;
     const holders = [...item.holders].filter(({ cluster }) => cluster === vpc.home);
     if (item.sharedIn) {
+      const isInCommon =
+        item.kind === GROUP
+          ? vpc.setting.neighbour.hasSameName
+          : item.uses.length === 0 && vpc.setting.neighbour.hasSameNodeGroup;
       const isOurs = item.sharedIn === vpc.home || holders.length > 0 || !this.showsNeighbour(item);
       return wantsIn([
         !(deleter.command === 'guard' && deleter.isEnding) && 'the whole cluster shares it',
         !isOurs && "it is the neighbour's",
+        isInCommon && 'the neighbour shares it too',
       ]);
     }
     if (!item.madeFor)
@@ -121,7 +146,19 @@ export class Oracle {
     // A controller gives what a Service left to the next of its name, and so may the guard.
     const isOthers =
       deleter.command === 'guard' && !holders.some(({ last }) => last.name === deleter.life.last.name);
-    return wantsIn([isOthers && "it is another Service's"]);
+    const isGiven =
+      deleter.command === 'guard' && item.givenAway?.[STACK_TAG] === `shop/${deleter.life.last.name}`;
+    const isGivenAway = item.givenAway && item.holders.size === 1 && !isGiven;
+    // To a sweep, the tags of a Service that is not there are those of one that is gone.
+    const excuse = (by: Deleter) =>
+      isPlanned(by) &&
+      !item.givenAway?.[LBC_CLUSTER_TAG] &&
+      !(item.kind === BALANCER && item.name.startsWith('k8s-')) &&
+      'a Service that is yet to come looks like one that is gone';
+    return [
+      ...wantsIn([isOthers && !isGiven && "it is another Service's"]),
+      ...(isGivenAway ? [{ why: 'a person gave it away', excuse }] : []),
+    ];
   }
 
   // --- What is wanted
@@ -224,9 +261,14 @@ export class Oracle {
   private whyCopyIsHidden(item: Item, deleter: Deleter) {
     const isLikeNamed =
       item.kind === BALANCER && item.name.startsWith('mine-') && item.labels[STACK_TAG] !== undefined;
+    const { holders, labels } = (item.description === BINDING_RULE && this.vpc.item(item.uses[0])) || item;
     const isAdopted =
-      item.holders.size > 0 && item.labels[STACK_TAG] !== undefined && item.name.startsWith('mine-');
-    if (isAdopted) return "the controller adopted a person's copy by its tags";
+      holders.size > 0 &&
+      Object.keys(labels).sort().join() ===
+        Object.keys(stackTags('', '', ''))
+          .sort()
+          .join();
+    if (isAdopted) return "the controller adopted it by its tags, and took its owner's off";
     return (
       isLikeNamed &&
       isPlanned(deleter) &&

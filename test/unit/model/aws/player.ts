@@ -228,7 +228,13 @@ export class Player {
       case 'controller killed':
         return this.kill(home);
       case 'node replaced':
-        return vpc[event.cluster ?? 'home'].replaceOldestNode();
+        return vpc[event.cluster ?? 'home'].nodes.length > 0
+          ? vpc[event.cluster ?? 'home'].replaceOldestNode()
+          : undefined;
+      case 'scaled to zero':
+        return void (home.nodes = []);
+      case 'records erased':
+        return vpc.eraseRecords();
       case 'cluster restored':
         this.kill(home);
         return vpc.restoreHome();

@@ -14,10 +14,14 @@ const sign: fc.Arbitrary<Event> = fc.oneof(
   event('create and serve', { name: fc.constant('b'), style, extra }),
 );
 
+/** Only a record knows that a loose target group, or a load balancer that its author named, once had other tags. */
+const isVisible = (signs: Event[]) =>
+  signs.length < 2 || !signs.some((each) => 'edit' in each && each.edit === 'give it to Service b');
+
 const recipes = fc.record({
   setting,
   style,
-  signs: fc.array(sign, { maxLength: 2 }),
+  signs: fc.array(sign, { maxLength: 2 }).filter(isVisible),
   hasGuardSeenSigns: fc.boolean(),
 });
 

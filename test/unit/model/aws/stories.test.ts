@@ -27,6 +27,19 @@ const STORIES: Record<string, [Partial<Setting>, ...Event[]]> = {
     { type: 'neighbour copies' },
     { type: 'controller sync' },
   ],
+  "a twin cluster's load balancer stays when this cluster has no Node left to compare with": [
+    TWIN,
+    { type: 'create', style: 'nlb' },
+    { type: 'neighbour copies' },
+    { type: 'controller sync' },
+    { type: 'scaled to zero' },
+  ],
+  'a load balancer that was tagged for a Service that is yet to come outlasts a sweep': [
+    {},
+    { type: 'create and serve', style: 'class' },
+    { type: 'by hand', edit: 'give it to Service b' },
+    { type: 'delete unattended' },
+  ],
   "a person's copy of a target group stays, tags and all": [
     {},
     { type: 'create and serve', style: 'external', extra: 'its own group' },

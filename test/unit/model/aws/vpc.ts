@@ -25,7 +25,9 @@ export interface Item extends Thing {
   range?: string;
   isProtected?: boolean;
   hasEndpointService?: boolean;
-  /** Every Service that a controller has made it for or served with it. */
+  /** The tags by which a person has handed it to another cluster or Service. */
+  givenAway?: Labels;
+  /** Every Service that a controller has made it for or served with it, the latest last. */
   holders: Set<Life>;
   /** Set on what a controller made for all the Services of a cluster. */
   sharedIn?: Cluster;
@@ -164,6 +166,12 @@ export class Vpc extends World {
       else if (child.kind === INTERFACE) child.busy = 'detaching';
       else child.parent = undefined;
     }
+  }
+
+  /** The guard makes a new record for each Service that still wants a load balancer, and for no other. */
+  override eraseRecords() {
+    super.eraseRecords();
+    for (const life of this.lives.values()) life.isRecorded = false;
   }
 
   override endPendingOperations() {
