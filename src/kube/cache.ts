@@ -33,6 +33,13 @@ const EventSchema = z.object({
   }),
 });
 
+const VersionSchema = z.object({ metadata: z.object({ uid: z.string(), resourceVersion: z.string() }) });
+
+interface Comparison {
+  startedAt: number;
+  done: Promise<void>;
+}
+
 export interface Cached {
   uid: string;
   resourceVersion: string;
@@ -93,7 +100,7 @@ export class Cache<Item extends Cached> {
   private slowWatch: AbortController | undefined;
   /** Why the last listing or watch failed, until one works again. */
   failure: string | undefined;
-  private comparison: { startedAt: number; done: Promise<void> } | undefined;
+  private comparison: Comparison | undefined;
   private readonly deletionsSeen = new Set<Set<string>>();
 
   constructor(private readonly options: CacheOptions<Item>) {}
@@ -139,12 +146,25 @@ export class Cache<Item extends Cached> {
     const now = this.options.clock.monotonic();
     const reuse = Math.min(this.items.size * LISTING_SERVES_PER_ITEM, longestReuse);
     if (!this.comparison || now - this.comparison.startedAt > reuse) {
-      this.comparison = { startedAt: now, done: this.compareWithListing() };
+      this.comparison = this.compareAfter(this.comparison);
     }
-    await this.comparison.done.catch((error: unknown) => {
-      this.comparison = undefined;
+    const { comparison } = this;
+    await comparison.done.catch((error: unknown) => {
+      if (this.comparison === comparison) this.comparison = undefined;
       throw error;
     });
+  }
+
+  /** One listing at a time: those that overlap slow each other, until each is too old to share. All who wait share the next. */
+  private compareAfter(earlier: Comparison | undefined): Comparison {
+    const comparison: Comparison = {
+      startedAt: Infinity,
+      done: Promise.allSettled([earlier?.done]).then(() => {
+        comparison.startedAt = this.options.clock.monotonic();
+        return this.compareWithListing();
+      }),
+    };
+    return comparison;
   }
 
   /** What the listing lacks stays until its deletion arrives, since that brings its last state. */
@@ -152,8 +172,14 @@ export class Cache<Item extends Cached> {
     const { api, path, schema, labelSelector } = this.options;
     const deletedMeanwhile = new Set<string>();
     this.deletionsSeen.add(deletedMeanwhile);
+    // Nearly all are as cached, and a second copy of those would double the memory.
+    const cachedOrParsed = z.unknown().transform((raw) => {
+      const { uid, resourceVersion } = VersionSchema.parse(raw).metadata;
+      const cached = this.items.get(uid);
+      return cached?.resourceVersion === resourceVersion ? cached : schema.parse(raw);
+    });
     try {
-      const { items } = await listAll(api, path, schema, labelSelector);
+      const { items } = await listAll(api, path, cachedOrParsed, labelSelector);
       for (const item of items)
         if (this.isNews(item) && !deletedMeanwhile.has(item.uid)) this.announce(item.uid, item);
     } finally {

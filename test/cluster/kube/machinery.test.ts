@@ -13,6 +13,7 @@ import { ControlPlane, PROGRAM, run } from '../../lab/kube/index.js';
 import { freePort } from '../../lab/net.js';
 import { expectEventually } from '../../lab/expect.js';
 import { eventually } from '../../lab/wait.js';
+import { startApiProxy } from '../scenarios/harness/api-proxy.js';
 import { Team } from '../scenarios/harness/cluster.js';
 
 const log = pino({ level: 'silent' });
@@ -41,6 +42,52 @@ async function proxyToApiServer() {
   onTestFinished(() => void (server.close(), sockets.forEach((socket) => socket.destroy())));
   return { url: `https://127.0.0.1:${port}`, goSilent: () => sockets.forEach((socket) => socket.unpipe()) };
 }
+
+test('those who ask during a slow listing share the next, which shows what the slow one missed', async () => {
+  const team = await Team.join(plane);
+  const account = `--serviceaccount=${team.namespace}:default`;
+  await team.kubectl('create', 'rolebinding', 'view', '--clusterrole=view', account);
+  const held: (() => void)[] = [];
+  let isHolding = false;
+  const proxy = await startApiProxy(plane, async (moment) => {
+    if (isHolding && moment === 'after') await new Promise<void>((release) => held.push(release));
+    return undefined;
+  });
+  onTestFinished(() => proxy.stop());
+  const { api } = connectTo({
+    kubeconfig: await eventually(() => plane.kubeconfigFor(team.namespace, 'default', proxy.url)),
+  });
+  const cache = new Cache({
+    ...{ api, log, clock: systemClock, path: team.path(), schema: ServiceSchema },
+    indexKeys: () => [],
+    onChange: () => undefined,
+  });
+  const { metadata } = await team.create('web');
+  await eventually(() => cache.catchUp(0).then(() => cache.get(metadata.uid!)));
+
+  isHolding = true;
+  const slow = cache.catchUp(0);
+  await eventually(() => held.length === 1);
+  await team.annotate('web', { note: 'later' });
+  const later: Promise<void>[] = [];
+  for (const name of ['a', 'b', 'c']) {
+    await team.create(name);
+    later.push(cache.catchUp(0));
+  }
+  expect(held).toHaveLength(1);
+  held[0]();
+  await slow;
+  await eventually(() => held.length === 2);
+  held[1]();
+  await Promise.all(later);
+  expect(
+    cache
+      .all()
+      .map(({ name }) => name)
+      .sort(),
+  ).toEqual(['a', 'b', 'c', 'web']);
+  expect(cache.get(metadata.uid!)?.annotations).toEqual({ note: 'later' });
+});
 
 test('a cache knows when its watch has gone silent, and recovers from that and from a restart', async () => {
   const team = await Team.join(plane);
