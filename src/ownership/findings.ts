@@ -60,16 +60,24 @@ export function judgeAll<Kind extends Proof>(
   { kinds, ...own }: Cluster & { kinds: readonly string[] },
 ): Finding<Kind>[] {
   const going = new Set<Resource>();
+  const unjudged = new Set<Resource>();
   const order = inOrderOf(kinds);
   // Within a kind, what the whole cluster shares can be needed by one Service's own.
   const commonLast = (a: Assessment, b: Assessment): number =>
     a.part.resource.kind === b.part.resource.kind ? Number(isCommon(a)) - Number(isCommon(b)) : 0;
   const judgeNeededBy = (assessed: Assessment, staying: readonly Resource[]): Finding<Kind> => {
+    const label = ({ kind, name }: Resource): string => `${kind} ${name}`;
+    // One that could not be judged may be going too. Taken for a use, it would end a record's claim for good.
+    const undecided = staying.find((other) => unjudged.has(other));
+    const unchecked =
+      assessed.evidence.unchecked ?? (undecided && `${label(undecided)} needs it, and cannot be judged`);
     const users = [
       ...assessed.users,
-      ...staying.map(({ kind, name }) => ({ label: `${kind} ${name}`, isConfirmed: true })),
+      ...staying
+        .filter((other) => !unjudged.has(other))
+        .map((other) => ({ label: label(other), isConfirmed: true })),
     ];
-    const whole = { ...assessed, users, evidence: { ...assessed.evidence, ...labelsOf(users) } };
+    const whole = { ...assessed, users, evidence: { ...assessed.evidence, ...labelsOf(users), unchecked } };
     const claim = claimOn(whole);
     return { ...whole, ...judge(whole.evidence, claim, own), resource: assessed.part.resource, claim };
   };
@@ -86,6 +94,7 @@ export function judgeAll<Kind extends Proof>(
       const finding =
         standsAlone || outsiders.length === staying.length ? first : judgeNeededBy(assessed, staying);
       if (finding.verdict === 'owned') going.add(part.resource);
+      if (finding.verdict === 'unknown') unjudged.add(part.resource);
       return finding;
     });
 }

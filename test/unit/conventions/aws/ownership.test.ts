@@ -243,6 +243,15 @@ describe("cloud-provider-aws's", () => {
 });
 
 describe('a rule', () => {
+  test("is still the Service's after a look during which the controller deleted its target group", async () => {
+    const { service: owner, resources } = PROVIDERS_NLB;
+    const guard = guardOf(owner);
+    await guard.look(resources);
+    const halfRead = changed(without(resources, 'lb'), 'tg', { parent: 'lb', backends: undefined });
+    expect((await guard.afterDeletion(halfRead)).verdicts).toMatchObject({ tg: 'unknown', rule: 'unknown' });
+    expect((await guard.afterDeletion(without(resources, 'lb', 'tg'))).verdicts.rule).toBe('owned');
+  });
+
   test("is not proven on a database's group that has the cluster's tag", async () => {
     const copy = {
       ...PROVIDERS_NLB.resources[3],
