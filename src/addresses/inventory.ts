@@ -2,6 +2,7 @@
 import type { Resource, Scope } from '../clouds/cloud.js';
 import { serviceConventions, type CloudAccess } from '../conventions/convention.js';
 import type { Mode } from '../kube/policy.js';
+import { fullName } from '../kube/service.js';
 import { isAddressKind } from '../record/record.js';
 import { awaitingBackends } from '../ownership/unit.js';
 import { unique } from '../support/values.js';
@@ -22,6 +23,8 @@ export interface InventoryOptions extends CloudAccess {
   namespace?: string;
   /** Lists only the addresses whose unit has such a resource. */
   isSought?: (resource: Resource) => boolean;
+  /** With `isSought`, also lists the addresses that these Services use, given as `namespace/name`. */
+  soughtUsers?: readonly string[];
   onProgress?: (activity: string) => void;
 }
 
@@ -44,7 +47,7 @@ export interface Survey {
 }
 
 export async function takeInventory(options: InventoryOptions): Promise<Survey> {
-  const { cluster, conventions, isSought, onProgress } = options;
+  const { cluster, conventions, isSought, soughtUsers = [], onProgress } = options;
   // The cloud comes first, so whatever a listed address was made for is older than the view, and in it.
   const project = await listProject(options, cluster);
   const { session, listing } = project;
@@ -63,7 +66,9 @@ export async function takeInventory(options: InventoryOptions): Promise<Survey> 
       view,
       unmarked: addresses,
     });
-  const concerns = ({ unit }: Examined): boolean => unit.parts.some(({ resource }) => isSought?.(resource));
+  const concerns = ({ unit, users }: Examined): boolean =>
+    unit.parts.some(({ resource }) => isSought?.(resource)) ||
+    users.some(({ peer }) => peer && soughtUsers.includes(fullName(peer)));
 
   let examined = judge();
   const pools = poolsToRead(isSought ? examined.filter(concerns) : examined);

@@ -2,14 +2,14 @@
 import type { Account } from '../addresses/account.js';
 import { takeInventory } from '../addresses/inventory.js';
 import type { KeepRequest } from '../admin/keep-targets.js';
+import { namedAs } from '../admin/past.js';
 import { findService } from '../admin/services.js';
-import { describeScope } from '../clouds/cloud.js';
+import { describeScope, type Resource } from '../clouds/cloud.js';
 import { interpreterOf, type CloudAccess, type ServiceConvention } from '../conventions/convention.js';
 import type { KubeApi } from '../kube/api.js';
 import { readClusterId } from '../kube/connect.js';
 import type { Mode } from '../kube/policy.js';
 import { fullName } from '../kube/service.js';
-import { namedAs } from '../admin/past.js';
 import { SetupError } from '../support/errors.js';
 import { listed } from '../support/text.js';
 import { unique } from '../support/values.js';
@@ -58,7 +58,12 @@ async function accountsFor(
   { access, api, mode }: AdviceOptions,
 ): Promise<Account[]> {
   const cluster = { api, id: await readClusterId(api) };
-  const { items, problems, scope } = (await takeInventory({ ...access, cluster, mode })).inventory;
+  const narrowing = services !== 'all' && {
+    isSought: ({ address = '' }: Resource) => addresses.includes(address),
+    soughtUsers: services.map(fullName),
+  };
+  const { items, problems, scope } = (await takeInventory({ ...access, ...narrowing, cluster, mode }))
+    .inventory;
   if (problems.length > 0) throw new SetupError(`not everything could be read: ${problems.join('; ')}`);
   if (services === 'all') return items.filter((item) => item.services.length > 0);
   return unique(

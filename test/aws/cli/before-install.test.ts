@@ -151,6 +151,15 @@ describe('keep', () => {
     expect(await annotationsOf()).toEqual(before);
   });
 
+  test('reads the protection of only the load balancer that is asked about', async () => {
+    const since = site.lab.calls.length;
+    await run('keep', 'nlb');
+    const reads = site.lab.calls
+      .slice(since)
+      .filter(({ caller, action }) => caller === PERSON && action === 'DescribeLoadBalancerAttributes');
+    expect(reads.map(({ params }) => params.LoadBalancerArn)).toEqual([(await site.balancerOf('nlb')).id]);
+  });
+
   test('succeeds for what its own controller will leave', async () => {
     await protect('nlb');
     const { code, stdout } = await run('keep', 'nlb', `${hostnames.safe.toUpperCase()}.`);

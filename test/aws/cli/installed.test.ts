@@ -123,6 +123,19 @@ test("doctor needs no flag, and sees a right that only the Pod's role lacks", as
   expect(site.lab.callsOf({ caller: PERSON }).filter(isWrite)).toEqual([]);
 });
 
+test("in the Pod, doctor checks the Pod's own role", async () => {
+  site.lab.allowOnly('pod', ['elasticloadbalancing:*']);
+  const { checks } = await site.doctor([], {
+    ...site.lab.env('pod'),
+    KUBECONFIG: await site.plane.kubeconfigFor('kube-system', 'mooring'),
+    MOORING_IN_POD: 'true',
+  });
+  expect(checks['cloud reads']).toMatchObject({
+    result: 'failed',
+    message: expect.stringContaining('user/pod'),
+  });
+});
+
 test('skip-wait lets a Service go, and history tells of the clean-up by host name and by ARN', async () => {
   const { plane, lab, controllers } = site;
   const { id } = await site.balancerOf('web');

@@ -59,19 +59,21 @@ export class Site {
     return ['--conventions=aws', `--cluster-name=${CLUSTER}`, `--aws-vpc-id=${this.cluster.vpc.id}`];
   }
 
-  /** With no credentials. */
-  get values() {
-    const aws = { vpcId: this.cluster.vpc.id, region: REGION, endpoint: this.lab.url };
+  private get values() {
+    const aws = { vpcId: this.cluster.vpc.id, region: REGION };
     return { ...STRICT, clusterName: CLUSTER, conventions: ['aws'], aws, replicaCount: 1, cloudQps: 100 };
   }
 
-  /** With static keys. */
-  async install(values: Values = {}): Promise<Release> {
+  /** With static keys. `flags` go to Helm. */
+  async install(values: Values & { aws?: object } = {}, flags: string[] = []): Promise<Release> {
     const { AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY } = this.lab.env();
     const stringData = { AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY };
     await this.plane.api.create(SECRETS, { metadata: { name: 'aws-keys' }, stringData });
-    const aws = { ...this.values.aws, keySecret: 'aws-keys' };
-    return (this.release = await Release.install(this.plane, { values: { ...this.values, aws, ...values } }));
+    const aws = { ...(values.aws ?? this.values.aws), endpoint: this.lab.url, keySecret: 'aws-keys' };
+    return (this.release = await Release.install(this.plane, {
+      values: { ...this.values, ...values, aws },
+      flags,
+    }));
   }
 
   /** Runs the program with a person's own keys. */

@@ -25,6 +25,8 @@ export interface ReleaseOptions extends ReplicaOptions {
   cloudConfig?: string | Files;
   /** Must include `clusterName`. */
   values: Values;
+  /** More flags for `helm install`. */
+  flags?: string[];
   /** Created if need be. The default is kube-system. */
   namespace?: string;
   /** False makes the replicas but leaves them stopped. */
@@ -64,7 +66,7 @@ export class Release {
       // The lab listens on the Service's own port, and 443 would need root.
       const port = `--set=service.port=${await freePort()}`;
       release.notes = await release.helm(
-        ['install', RELEASE_NAME, options.chart ?? CHART, port],
+        ['install', RELEASE_NAME, options.chart ?? CHART, port, ...(options.flags ?? [])],
         options.values,
       );
       await release.rollOut(options.start);
