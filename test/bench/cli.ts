@@ -7,8 +7,13 @@ export function measureCli(rounds: number) {
     const cpuOf = async (...args: string[]) => {
       const script = 'TIMEFORMAT="%3U %3S"; time "$@" >/dev/null 2>&1';
       const env = { KUBECONFIG: plane.kubeconfig };
-      const { code, stderr } = await run('bash', ['--norc', '-c', script, 'bash', process.execPath, ...args], { env });
-      if (code !== 0 || !/^[\d.]+ [\d.]+\n$/.test(stderr)) throw new Error(`node ${args.join(' ')} failed: ${stderr}`);
+      const { code, stderr } = await run(
+        'bash',
+        ['--norc', '-c', script, 'bash', process.execPath, ...args],
+        { env },
+      );
+      if (code !== 0 || !/^[\d.]+ [\d.]+\n$/.test(stderr))
+        throw new Error(`node ${args.join(' ')} failed: ${stderr}`);
       return stderr.split(' ').reduce((sum, seconds) => sum + Number(seconds) * 1000, 0);
     };
     const samples = { status: [] as number[], bare: [] as number[] };
