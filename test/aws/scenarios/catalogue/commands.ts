@@ -20,6 +20,14 @@ async function serveEachKind(stage: AwsStage) {
   return { own: served.flatMap(({ own }) => own), shared: served.flatMap(({ shared }) => shared) };
 }
 
+/** The controllers are dead, so nobody else removes what their last Services shared. */
+async function leaveOnlyShared(stage: AwsStage) {
+  const served = [await stage.serve('network', nlb()), await stage.serve('newer', byClass())];
+  await stage.deleteUnattended('network', 'newer');
+  for (const { service } of served) await stage.released(service);
+  return served.flatMap(({ shared }) => shared);
+}
+
 const sweep = (name: string, play: AwsScenario['play']): AwsScenario => ({
   name: `sweep: ${name}`,
   isUnguarded: true,
@@ -141,6 +149,52 @@ export const drains: AwsScenario[] = [
       await stage.strip('web');
       const drained = await drain(stage, 0, ['web']);
       if (drained) expect(shared.map(drained.about)).toMatchObject(shared.map(() => ({ outcome: 'stays' })));
+    },
+  },
+  {
+    name: 'drain: the shared group and rules go, though the last Service went before',
+    async play(stage) {
+      const shared = await leaveOnlyShared(stage);
+      const drained = await drain(stage, 0, []);
+      if (drained)
+        expect(shared.map(drained.about)).toMatchObject(shared.map(() => ({ outcome: 'released' })));
+    },
+  },
+  {
+    name: 'drain: an unused shared group stays while another cluster in the VPC has the same name',
+    async play(stage) {
+      // The first is cloud-provider-aws's rule, on a group that only this cluster's Nodes have.
+      const [, ...backend] = await leaveOnlyShared(stage);
+      await stage.sibling(stage.cluster.name);
+      await stage.judge.want(...backend);
+      await drain(stage, 0, []);
+    },
+  },
+  {
+    name: "drain: the shared rules stay while a machine that is no Node here has the Nodes' group",
+    async play(stage) {
+      const { aws, cluster, judge } = stage;
+      const shared = await leaveOnlyShared(stage);
+      const elsewhere = { ...cluster, instances: [] };
+      await judge.want(
+        ...shared,
+        ...(await stage.madeBy(() => aws.addInstance(elsewhere, [cluster.nodeGroup]))),
+      );
+      await drain(stage, 0, []);
+    },
+  },
+  {
+    name: "drain: given another cluster's name, it refuses, and that one's unused shared group stays",
+    async play(stage) {
+      const staging = await stage.sibling('staging');
+      const { own, shared, balancer } = await staging.serve('web', byClass());
+      await staging.killControllers();
+      await staging.person.deleteBalancer(balancer);
+      stage.aws.settings.lingerMs = 0;
+      await stage.judge.want(...own.filter((each) => each !== balancer), ...shared);
+      const settings = ['--conventions=aws', `--aws-vpc-id=${stage.cluster.vpc.id}`];
+      const drained = await drain(stage, 1, [], ...settings, '--cluster-name=staging');
+      if (drained) expect(drained.report.problems).toEqual([expect.stringContaining('prod, not staging')]);
     },
   },
 ];

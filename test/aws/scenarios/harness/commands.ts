@@ -63,12 +63,12 @@ export async function sweepRecklessly(stage: AwsStage) {
 }
 
 /** Drains with the install's settings, and insists on this exit code. Without Mooring, a person deletes these Services. */
-export async function drain(stage: AwsStage, code: number, names: string[]) {
+export async function drain(stage: AwsStage, code: number, names: string[], ...flags: string[]) {
   const { plane, aws, team } = stage;
   stage.isClusterOver = true;
   if (!stage.mooring) return void (await Promise.all(names.map((name) => team.delete(name))));
   stage.afterwards(() => forgetDrain(plane));
-  const command = ['drain', '--yes', '-ojson', '--timeout=90s', '--cloud-qps=1000'];
+  const command = ['drain', '--yes', '-ojson', '--timeout=90s', '--cloud-qps=1000', ...flags];
   const outcome = await start(plane, command, aws.env()).exited;
   expect(outcome.code, outcome.output).toBe(code);
   const report: DrainReport = JSON.parse(outcome.stdout);
