@@ -7,6 +7,8 @@ export interface Resource {
   /** Empty where the cloud has none. */
   name: string;
   description: string;
+  /** The names by which a Service can ask for it in place of its ID, in lower case. */
+  aliases?: readonly string[];
   address?: string;
   /** Its further addresses, as on a dual-stack port. */
   otherAddresses?: readonly string[];

@@ -170,9 +170,9 @@ function reaches({ service, record, convention }: Observation, finding: GuardFin
  * A verdict gives only the first reason to spare, and a weak one must not hide a claim.
  */
 function isWanted({ verdict, evidence, claim }: GuardFinding): boolean {
-  const { elsewhere, usedBy, brought, taken, addedTo } = evidence;
-  if (verdict === 'kept' || verdict === 'foreign' || elsewhere !== undefined || usedBy.length > 0)
-    return true;
+  const { elsewhere, usedBy, brought, taken, addedTo, disputed } = evidence;
+  if (verdict === 'kept' || verdict === 'foreign' || usedBy.length > 0) return true;
+  if ((elsewhere ?? disputed) !== undefined) return true;
   return claim.pooled === undefined && (brought ?? taken ?? addedTo) !== undefined;
 }
 

@@ -98,6 +98,11 @@ export function nameMatch(facts: IdentityFacts): Match {
   );
   const bearsName = ({ part }: Examined): boolean => names.includes(part.mark?.cluster ?? '');
   if (named.some((each) => bearsName(each) && each.placement.tie === 'nodes')) return CONFIRMED;
+  // What all Services shared is deleted for its name, with no Service to bear that out.
+  const untied = examined.find(
+    ({ unit, verdict, placement }) => unit.servesAll && verdict === 'owned' && placement.tie !== 'nodes',
+  );
+  if (untied) return unconfirmed(names, untied, 'has that name and is on no Node here');
   const isNeighbours = neighboursIn(examined);
   // Either this name is a neighbour's, or what bears another name may be this cluster's.
   const odd = named.find((each) =>
@@ -107,8 +112,10 @@ export function nameMatch(facts: IdentityFacts): Match {
   const sign = bearsName(odd)
     ? 'has that name and serves another cluster'
     : `has the name ${odd.part.mark?.cluster ?? ''}`;
-  return {
-    is: 'doubtful',
-    why: `nothing shows that ${listed(names)} is this cluster's name, and ${label(odd.resource)} ${sign}`,
-  };
+  return unconfirmed(names, odd, sign);
 }
+
+const unconfirmed = (names: readonly string[], { resource }: Examined, sign: string): Match => ({
+  is: 'doubtful',
+  why: `nothing shows that ${listed(names)} is this cluster's name, and ${label(resource)} ${sign}`,
+});

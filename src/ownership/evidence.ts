@@ -148,7 +148,8 @@ function signsOf(part: Part, unit: Unit, context: Context): Signs {
 
 /** A Service that names one of its own parts as brought means to look after that part itself. */
 const broughtBack = ({ role, resource }: Part, { subject }: Context): string | undefined =>
-  role === 'support' && subject?.wishes.references.includes(resource.id)
+  role === 'support' &&
+  [resource.id, ...(resource.aliases ?? [])].some((each) => subject?.wishes.references.includes(each))
     ? 'its Service names it as one that it brought'
     : undefined;
 

@@ -7,7 +7,7 @@ import type { RecordProof } from './verdict.js';
 export interface Wishes {
   keepAddress: boolean;
   pinnedAddresses: string[];
-  /** The IDs of cloud resources that it points at. */
+  /** The IDs or aliases of cloud resources that it points at. */
   references: string[];
 }
 
@@ -74,10 +74,15 @@ export interface References {
 }
 
 /** The texts by which a Service or a record can refer to a resource. */
-export const handlesOf = ({ id, name, address, otherAddresses = [] }: Resource): string[] =>
-  [id, id.toLowerCase(), address ?? '', ...otherAddresses, /^a[0-9a-f]{31}$/.test(name) ? name : ''].filter(
-    Boolean,
-  );
+export const handlesOf = ({ id, name, aliases = [], address, otherAddresses = [] }: Resource): string[] =>
+  [
+    id,
+    id.toLowerCase(),
+    ...aliases,
+    address ?? '',
+    ...otherAddresses,
+    /^a[0-9a-f]{31}$/.test(name) ? name : '',
+  ].filter(Boolean);
 
 export const recordedIn = (
   service: KnownService | undefined,

@@ -144,7 +144,7 @@ function peerOf(uid: string, { cluster, convention, isManaged }: Reading): Peer[
       isManaged: (isManaged?.(seen) ?? false) && !record?.spec.withdrawn,
       isOtherType: service?.isLoadBalancer === false,
       externalIPs: service?.externalIPs ?? [],
-      mentions: mentionsOf(seen),
+      mentions: [...mentionsOf(seen), ...references],
     },
   ];
 }

@@ -117,6 +117,7 @@ export const SecurityGroupRow = z
     id: row.GroupId,
     project: row.OwnerId,
     name: row.GroupName,
+    aliases: [row.GroupName, row.Tags.Name].flatMap((name) => name?.trim().toLowerCase() ?? []),
     description: row.Description,
     ...labelled(row.Tags),
     uses: [THE_VPC],

@@ -6,11 +6,14 @@ export const annotationKey = (suffix: string): string =>
 export const annotation = ({ annotations }: Service, suffix: string): string =>
   annotations[annotationKey(suffix)] ?? '';
 
-/** A Service can name the very group that was made for it, and cloud-provider-aws then leaves that too. */
+const LONGEST_NAME = 256;
+
+/**
+ * By ID or, for the Load Balancer Controller, by name.
+ * A Service can name the very group that was made for it, and cloud-provider-aws then leaves that too.
+ */
 export const broughtGroups = (service: Service): string[] =>
-  ['security-groups', 'extra-security-groups'].flatMap(
-    (suffix) =>
-      annotation(service, suffix)
-        .toLowerCase()
-        .match(/\bsg-[0-9a-f]{8,17}\b/g) ?? [],
-  );
+  ['security-groups', 'extra-security-groups']
+    .flatMap((suffix) => annotation(service, suffix).toLowerCase().split(','))
+    .flatMap((entry) => entry.match(/\bsg-[0-9a-f]{8,17}\b/g) ?? entry.trim())
+    .filter(({ length }) => length > 0 && length <= LONGEST_NAME);

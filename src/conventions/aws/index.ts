@@ -14,8 +14,8 @@ import {
 import type { Search } from '../../clouds/cloud.js';
 import type { Link } from '../../clouds/follow.js';
 import { fullName, type Service } from '../../kube/service.js';
-import { allNames, type Unit } from '../../ownership/unit.js';
-import { NOT_THE_CONTROLLERS, searchBy, type ServiceConvention } from '../convention.js';
+import { allNames } from '../../ownership/unit.js';
+import { searchBy, type ServiceConvention } from '../convention.js';
 import { annotation, annotationKey, broughtGroups } from './annotations.js';
 import { cloudProvider } from './cloud-provider/index.js';
 import { DEFAULT_CLUSTER_NAME } from './cloud-provider/names.js';
@@ -28,8 +28,9 @@ import {
   isAnnotated,
   isAnnotatedInCel,
 } from './load-balancer-controller/service.js';
-import { clustersIn, CONTROLLER_CLUSTER_TAG, otherOwnerIn, SERVICE_TAG, STACK_TAG } from './marks.js';
-import { hasBothMarks, Vpc } from './vpc.js';
+import { clustersIn, CONTROLLER_CLUSTER_TAG, SERVICE_TAG, STACK_TAG } from './marks.js';
+import { unprovable } from './unprovable.js';
+import { Vpc } from './vpc.js';
 
 const CONTROLLERS = [cloudProvider, loadBalancerController];
 
@@ -103,7 +104,7 @@ function warnings(service: Service): string[] {
     .filter((key) => tags.split(',').some((pair) => pair.split('=')[0]?.trim() === key))
     .map(
       (key) =>
-        `Mooring: ${annotationKey('additional-resource-tags')} sets ${key}, a controller's own tag. Mooring deletes nothing that has both controllers' tags.`,
+        `Mooring: ${annotationKey('additional-resource-tags')} sets ${key}, a controller's own tag. Mooring may leave what has both controllers' tags.`,
     );
 }
 
@@ -141,20 +142,4 @@ function linksOf(resource: AwsResource): Link[] {
     case INTERFACE:
       return [];
   }
-}
-
-function unprovable(resource: AwsResource): Unit {
-  const owner = otherOwnerIn(resource.labels);
-  const service = resource.labels[STACK_TAG] ?? resource.labels[SERVICE_TAG];
-  if (owner || service === undefined)
-    return {
-      parts: [{ resource, role: 'core', brought: owner ? `it belongs to ${owner}` : NOT_THE_CONTROLLERS }],
-    };
-  return {
-    parts: [{ resource, role: 'core', mark: {} }],
-    disputed: hasBothMarks(resource)
-      ? "it has the tags of both controllers, and a Service's author can write either's"
-      : 'its tags name a Service, but the rest of it is not as that controller makes it',
-    asOrphan: { owner: service },
-  };
 }

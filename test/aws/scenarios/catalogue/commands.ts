@@ -152,6 +152,23 @@ export const drains: AwsScenario[] = [
     },
   },
   {
+    name: "drain: it leaves the Service of a kept load balancer that has lost its cluster's tag",
+    async play(stage) {
+      const { aws, cluster, judge } = stage;
+      const { own, balancer } = await stage.serve('web', classic());
+      const LoadBalancerNames = [balancer.id];
+      await aws.elb.addTags({ LoadBalancerNames, Tags: [{ Key: 'mooring-keep', Value: 'yes' }] });
+      await aws.elb.removeTags({
+        LoadBalancerNames,
+        Tags: [{ Key: `kubernetes.io/cluster/${cluster.name}` }],
+      });
+      await judge.want(...own);
+      if (!stage.mooring) return;
+      await drain(stage, 2, []);
+      expect((await stage.team.get('web'))?.metadata.deletionTimestamp).toBeUndefined();
+    },
+  },
+  {
     name: 'drain: the shared group and rules go, though the last Service went before',
     async play(stage) {
       const shared = await leaveOnlyShared(stage);

@@ -23,8 +23,8 @@ import { node } from '../../ownership/project.js';
 
 export const CLUSTER = 'prod-eu.1';
 const namespace = 'my-long-namespace';
-const NODES = new Nodes([node('i-node', '10.0.0.4')]);
-const SCOPE = { project: '111111111111', region: 'us-east-2' };
+export const NODES = new Nodes([node('i-node', '10.0.0.4')]);
+export const SCOPE = { project: '111111111111', region: 'us-east-2' };
 const MANAGED = '[k8s] Managed SecurityGroup for LoadBalancer';
 export const NODE_RULE = 'elbv2.k8s.aws/targetGroupBinding=shared';
 export const CLUSTER_TAG = { [`kubernetes.io/cluster/${CLUSTER}`]: 'owned' };
@@ -61,7 +61,15 @@ export const targetGroup = (id, name, labels, parent, Port, [protocol, interval]
   );
 
 export const group = (GroupId, GroupName, Description, labels) =>
-  whole(SecurityGroupRow.parse({ GroupId, GroupName, Description }), labels);
+  whole(
+    SecurityGroupRow.parse({
+      GroupId,
+      GroupName,
+      Description,
+      Tags: Object.entries(labels).map(([Key, Value]) => ({ Key, Value })),
+    }),
+    labels,
+  );
 
 /** On the nodes' group, from a group or else from anywhere. */
 export const rule = (id, Description, { from = '', port = -1, protocol = port < 0 ? '-1' : 'tcp' } = {}) =>
@@ -173,7 +181,14 @@ export const without = (resources, ...ids: string[]) =>
 /** One Service's guard. Each look goes by the convention's own searches, and the record is carried from one to the next. */
 export function guardOf(
   subject,
-  { wishes = {}, others = [] as object[], isEnding = false, former = [] as string[], current = CLUSTER } = {},
+  {
+    wishes = {},
+    others = [] as object[],
+    records = [] as object[],
+    isEnding = false,
+    former = [] as string[],
+    current = CLUSTER,
+  } = {},
 ) {
   const at = new Date(EPOCH).toISOString();
   const record = {
@@ -202,7 +217,7 @@ export function guardOf(
   async function look(resources, nodes = NODES) {
     const services = [...(record.spec.teardown ? [] : [subject]), ...others];
     const cluster = {
-      ...indexView({ services, records: [record], objects: new Map() }),
+      ...indexView({ services, records: [record, ...records], objects: new Map() }),
       nodes: () => nodes,
       watchingSince: () => 0,
       clockOffset: () => 0,
@@ -230,7 +245,7 @@ export function guardOf(
     const next = nextSteps(observation).find(({ type }) => type === 'delete')?.finding.resource.id;
     return { observation, verdicts: verdictsOf(observation.findings), next };
   }
-  return { look, afterDeletion };
+  return { record, look, afterDeletion };
 }
 
 export function sweep(resources, services: object[] = []) {
