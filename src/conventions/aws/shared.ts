@@ -10,7 +10,7 @@ export function sharedUnit(
   vpc: Vpc,
 ): Unit {
   const { isEnding = false } = vpc.names;
-  const labels = 'host' in resource ? resource.host.labels : resource.labels;
+  const labels = { ...('host' in resource && resource.host.labels), ...resource.labels };
   const others = clustersIn(labels).filter((name) => !vpc.isOurName(name));
   // A name is a claim. Whichever machines bear it use what is shared under it, even with no load balancer at present.
   const servers = 'host' in resource ? resource.host.servers : vpc.serversOfOurName();

@@ -72,7 +72,7 @@ export function unitOf({ members, owner, releasedAfter, obeysWish }: Made, vpc: 
   };
 }
 
-function takenByTag({ resource: { labels }, mark }: Marked, vpc: Vpc): string | undefined {
+export function takenByTag({ resource: { labels }, mark }: Marked, vpc: Vpc): string | undefined {
   const other = clustersIn(labels).find((name) => name !== mark?.cluster && !vpc.isOurName(name));
   if (other) return `it is tagged for cluster ${other} too`;
   return isSharedWith(mark?.cluster, labels) ? "its cluster's tag says shared" : undefined;

@@ -19,7 +19,7 @@ import {
   STACK_TAG,
 } from '../marks.js';
 import { sharedUnit } from '../shared.js';
-import { heldBy, unitOf, type Marked } from '../units.js';
+import { heldBy, takenByTag, unitOf, type Marked } from '../units.js';
 import type { Vpc } from '../vpc.js';
 import {
   BACKEND_GROUP,
@@ -127,7 +127,13 @@ function backendGroup(group: SecurityGroup, vpc: Vpc): Unit[] {
   const rules = vpc.rulesAdmitting(group);
   const nodeRules = rules.filter((rule) => rule.description === NODE_RULE && vpc.isOnNodes(rule));
   const unit = sharedUnit(group, { ...links, neededBy: [...links.neededBy, ...rules] }, vpc);
-  const admitting = nodeRules.map((resource): Part => ({ resource, role: 'support', mark: {}, ...links }));
+  const admitting = nodeRules.map((resource): Part => ({
+    resource,
+    role: 'support',
+    mark: {},
+    taken: takenByTag({ resource }, vpc),
+    ...links,
+  }));
   return [{ ...unit, parts: [unit.parts[0], ...admitting] }];
 }
 

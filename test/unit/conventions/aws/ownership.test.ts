@@ -372,6 +372,15 @@ describe('what all Services share', () => {
   const inDrain = async (resources) =>
     (await guardOf(CLASSIC.service, { isEnding: true }).afterDeletion(resources)).verdicts;
 
+  test.each(['backend', 'from-backend', 'from-range', 'mtu'])(
+    '%s stays once it is tagged for another cluster',
+    async (id) => {
+      expect((await inDrain(shared))[id]).toBe('owned');
+      const verdicts = await inDrain(tagged(shared, [id], { 'kubernetes.io/cluster/staging': 'owned' }));
+      expect(['shared', 'borrowed']).toContain(verdicts[id]);
+    },
+  );
+
   test('goes only in a drain', async () => {
     expect((await guardOf(CLASSIC.service).afterDeletion(shared)).verdicts).toEqual({});
     expect(sweep(shared)).toEqual(each(shared, 'shared'));
