@@ -84,7 +84,8 @@ export function usersByMark(part: Part, unit: Unit, askers: Askers): User[] {
   const isLoose = role === 'address' && unit.parts[0] === part;
   return namesakes(mark, askers).flatMap((peer) => {
     const hasAddress = peer.addresses.length > 0;
-    return hasAddress && isLoose ? [] : userOf(peer, { isDoubtful: hasAddress });
+    // An address says nothing about a support, which the controller takes up again when it mends a load balancer.
+    return hasAddress && isLoose ? [] : userOf(peer, { isDoubtful: hasAddress && role !== 'support' });
   });
 }
 

@@ -118,6 +118,12 @@ export class Leaks {
     const lives = this.livesOf(item);
     if (lives.some(({ isRecorded }) => !isRecorded)) return 'its Service left no record';
 
+    const group = item.kind === RULE ? item.uses[0] : item.id;
+    const isBrought = [...this.vpc.lives.values()].some(
+      ({ last }) => option(last, 'security-groups') === group,
+    );
+    if (group && isBrought) return 'another Service brought the group, and the record gave it up to that one';
+
     const isPortReused =
       [...this.vpc.lives.values()].filter(({ last }) => last.nodePort === item.port).length > 1;
     if (item.kind === RULE && isPortReused) return "another Service had the rule's node port";

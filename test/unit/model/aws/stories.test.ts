@@ -40,6 +40,13 @@ const STORIES: Record<string, [Partial<Setting>, ...Event[]]> = {
     { type: 'by hand', edit: 'give it to Service b' },
     { type: 'delete unattended' },
   ],
+  "a live Service's target group outlasts a sweep, though its load balancer and its record are gone": [
+    {},
+    { type: 'create and serve', style: 'nlb' },
+    { type: 'by hand', edit: 'delete the load balancer' },
+    { type: 'records erased' },
+    { type: 'sweep', plan: { strike: [] } },
+  ],
   "a person's copy of a target group stays, tags and all": [
     {},
     { type: 'create and serve', style: 'external', extra: 'its own group' },
