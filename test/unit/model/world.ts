@@ -78,6 +78,7 @@ export interface Thing {
 export interface Life {
   cluster: Cluster;
   last: Service;
+  states: Service[];
   /** What its controller has served it with, the latest last. */
   balancers: Thing[];
   addresses: Thing[];
@@ -127,7 +128,7 @@ export class Cluster {
       ...{ uid: world.newId(), resourceVersion: '', createdAt: world.now, terminating: false, addresses: [] },
     };
     world.lives.set(service.uid, {
-      ...{ cluster: this, last: service, balancers: [], addresses: [] },
+      ...{ cluster: this, last: service, states: [], balancers: [], addresses: [] },
       ...{ everPinned: new Set(), everWished: false, leftWishing: false },
       ...{ isRecorded: false, isLost: false },
     });
@@ -171,6 +172,7 @@ export class Cluster {
     service.deletedAt = service.terminating ? (service.deletedAt ?? world.now) : undefined;
     const life = world.lives.get(service.uid)!;
     life.last = service;
+    life.states.push(service);
     if (service.loadBalancerIP) life.everPinned.add(service.loadBalancerIP);
     life.everWished ||= keeps(service);
     life.leftWishing ||= keeps(service) && !isLive(service);

@@ -1,5 +1,6 @@
 /** Once faults stop, whatever the home cluster's controllers made must be gone, or excused and reported. */
 import type { Life } from '../world.js';
+import { STYLES } from './manifests.js';
 import { asksForProtection, option, SERVICE_TAG, STACK_TAG } from './names.js';
 import type { Oracle } from './oracle.js';
 import { BALANCER, CLASSIC, INTERFACE, isBalancer, RULE, TARGETS, type Item, type Vpc } from './vpc.js';
@@ -118,11 +119,13 @@ export class Leaks {
     const lives = this.livesOf(item);
     if (lives.some(({ isRecorded }) => !isRecorded)) return 'its Service left no record';
 
-    const group = item.kind === RULE ? item.uses[0] : item.id;
-    const isBrought = [...this.vpc.lives.values()].some(
-      ({ last }) => option(last, 'security-groups') === group,
+    const namesakes = [...this.vpc.lives.values()].filter(
+      ({ last }) => last.name === item.madeFor?.last.name,
     );
-    if (group && isBrought) return 'another Service brought the group, and the record gave it up to that one';
+    if (namesakes.some(({ states }) => states.some(asksForProtection)))
+      return "a wish for protection stands if it went with the type, or was a successor's";
+    if (this.wasClaimedByAnother(item))
+      return "a record gives up what another Service has taken up, and that one's record cannot prove it";
 
     const isPortReused =
       [...this.vpc.lives.values()].filter(({ last }) => last.nodePort === item.port).length > 1;
@@ -147,6 +150,20 @@ export class Leaks {
       item.kind === TARGETS &&
       !item.name.startsWith(`k8s-shop-${item.madeFor?.last.name}-`) &&
       'nothing but tags is on a loose target group for another backend'
+    );
+  }
+
+  /** Another Service has named something that was made with it, or was of Auto Mode and had its Service's name. */
+  private wasClaimedByAnother({ madeFor }: Item) {
+    const ids = this.oracle.madeFor.get(madeFor) ?? [];
+    return [...this.vpc.lives.values()].some(
+      (life) =>
+        life !== madeFor &&
+        life.states.some(
+          ({ name, annotations, loadBalancerClass }) =>
+            Object.values(annotations).some((value) => [...ids].some((id) => value.includes(id))) ||
+            (name === madeFor?.last.name && loadBalancerClass === STYLES['auto mode'].loadBalancerClass),
+        ),
     );
   }
 

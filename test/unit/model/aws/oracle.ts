@@ -44,12 +44,16 @@ export class Oracle {
   /** What has had the tags of both controllers, or has stood together with such a thing. */
   readonly forged = new Set<Item>();
 
+  /** The IDs of all that was ever made for each Service. */
+  readonly madeFor = new Map<Life | undefined, Set<string>>();
+
   constructor(private readonly vpc: Vpc) {}
 
   /** After every step. */
   observe() {
     const { vpc } = this;
     for (const item of vpc.items(({ madeFor, sharedIn }) => madeFor ?? sharedIn)) {
+      this.madeFor.set(item.madeFor, (this.madeFor.get(item.madeFor) ?? new Set<string>()).add(item.id));
       const isNeighbours = [...item.holders].some(({ cluster }) => cluster === vpc.neighbour);
       if (this.isForged(item)) for (const each of this.wholeOf(item)) this.forged.add(each);
       if (item.sharedIn || !(isNeighbours || item.givenAway || this.claimsOn(item).length > 0)) continue;
