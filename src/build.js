@@ -25,6 +25,16 @@ const withoutGeneratedClient = {
   },
 };
 
+/** Mooring speaks English, and zod's translations are half of its code. */
+const withoutTranslations = {
+  name: 'without-translations',
+  setup(bundler) {
+    bundler.onLoad({ filter: /zod[\\/]v4[\\/]locales[\\/]index\.js$/ }, () => ({
+      contents: "export { default as en } from './en.js';",
+    }));
+  },
+};
+
 rmSync('dist', { recursive: true, force: true });
 await build({
   // The chart's test hook imports the last two by their paths.
@@ -46,7 +56,7 @@ await build({
   // Only these builds can be cut down to the calls that Mooring makes. EC2's alone has several hundred.
   alias: Object.fromEntries(AWS_CLIENTS.map((name) => [name, `${name}/dist-es/index.js`])),
 
-  plugins: [withoutGeneratedClient],
+  plugins: [withoutGeneratedClient, withoutTranslations],
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },

@@ -1,7 +1,6 @@
 import { Option } from 'commander';
 import { flag, text } from '../../support/flags.js';
 import type { CloudProvider } from '../provider.js';
-import { openGce } from './connect.js';
 import { gceDoctor } from './doctor.js';
 import { IngressUid } from './ingress-uid.js';
 import { ADDRESS, FIREWALL, FORWARDING_RULE } from './kinds.js';
@@ -24,7 +23,7 @@ export const googleCloud: CloudProvider<GceFlags> = {
     'the --gce- flags have no effect with these conventions; add --conventions gce',
   // A project gets 1,500 global reads a minute, the controller's included.
   requestsPerSecond: 10,
-  connect: (flags, options) => openGce({ ...flags, ...options }),
+  connect: async (flags, options) => (await import('./connect.js')).openGce({ ...flags, ...options }),
   readClusterName: (tools) => IngressUid.read(tools),
   scopeOfNode: (providerID) => {
     const [, project, region] = /^gce:\/\/([^/]+)\/([^/]+)-[a-z]\//.exec(providerID) ?? [];

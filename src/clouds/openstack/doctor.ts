@@ -1,9 +1,10 @@
 import { failure, ok, skipped, warning, type Check } from '../../support/check.js';
 import { messageOf } from '../../support/errors.js';
 import { proxyFromEnvironment } from '../../support/proxy.js';
+import type { ConnectOptions } from '../provider.js';
 import { Transport, type TransportOptions } from '../transport.js';
 import type { Endpoints } from './collections.js';
-import { loadConfig, type Config, type ConfigLocation } from './config/load.js';
+import type { Config } from './config/load.js';
 import { discover, readExtensions } from './discovery.js';
 import { fetchToken } from './keystone.js';
 import type { Send } from './rest.js';
@@ -16,12 +17,9 @@ const EXTENSIONS = [
   { alias: 'revision-if-match', isVital: false, loss: 'a delete cannot be made conditional' },
 ];
 
-export function openStackChecks(options: ConfigLocation & TransportOptions): () => Promise<Check[]> {
-  const config = loadConfig(options);
-  return () => {
-    const transport = new Transport(options, proxyFromEnvironment(options.env), config.tls);
-    return examine(transport, config, options).finally(() => transport.close());
-  };
+export function openStackChecks(config: Config, options: ConnectOptions): Promise<Check[]> {
+  const transport = new Transport(options, proxyFromEnvironment(options.env), config.tls);
+  return examine(transport, config, options).finally(() => transport.close());
 }
 
 async function examine(transport: Transport, config: Config, { clock }: TransportOptions): Promise<Check[]> {

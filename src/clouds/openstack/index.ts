@@ -1,9 +1,7 @@
 import { flag, text } from '../../support/flags.js';
 import type { CloudProvider } from '../provider.js';
 import { findCloudsYaml } from './config/clouds-yaml.js';
-import type { ConfigLocation } from './config/load.js';
-import { openOpenStack } from './connect.js';
-import { openStackChecks } from './doctor.js';
+import { loadConfig, type ConfigLocation } from './config/load.js';
 import { FLOATING_IP, LOAD_BALANCER, PORT } from './kinds.js';
 
 export interface OpenStackFlags {
@@ -30,7 +28,8 @@ export const openStack: CloudProvider<OpenStackFlags> = {
     flag('--cloud <name>', 'the entry of clouds.yaml', text),
     flag('--cloud-region <name>', "OpenStack: the catalog's region, if the configuration names none", text),
   ],
-  connect: (flags, options) => openOpenStack({ ...options, ...locationOf(flags) }),
+  connect: async (flags, options) =>
+    (await import('./connect.js')).openOpenStack({ ...options, ...locationOf(flags) }),
   blocks: ({ kind, parent, subnets = [] }) => {
     if (kind === FLOATING_IP) return parent && "the router's link to the subnet";
     return [LOAD_BALANCER, PORT].includes(kind) ? `subnet ${subnets.join(', ')}`.trim() : undefined;
@@ -50,6 +49,9 @@ export const openStack: CloudProvider<OpenStackFlags> = {
     movePaths: ({ cloudConfig }, move) => ({ cloudConfig: cloudConfig && move(cloudConfig) }),
     outsideThePod: { cloud: undefined },
     hasLogin: true,
-    cloudChecks: (flags, options) => openStackChecks({ ...options, ...locationOf(flags) }),
+    cloudChecks(flags, options) {
+      const config = loadConfig({ ...options, ...locationOf(flags) });
+      return async () => (await import('./doctor.js')).openStackChecks(config, options);
+    },
   },
 };
