@@ -114,6 +114,7 @@ function withoutService({ examined, ruling, state, mode, services }: OutlookInpu
       ? { outcome, outlook: 'is being released for good: its Service is gone' }
       : stays(why);
   }
+  if (part.goesWith) return unknown(`it goes with ${part.goesWith}, which Mooring does not follow`);
   if (state === 'unchecked') return unknown(ruling.message);
   const isUsedUnseen = ruling.verdict === 'shared' && services.length === 0;
   const mayServeOthers =

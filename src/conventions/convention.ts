@@ -77,6 +77,8 @@ export interface ServiceConvention extends Convention {
   howToReserve?(address: string): string;
   /** Set where Mooring can keep nothing itself: what a person can do for this Service's load balancer, or for one that has none. */
   howToKeep?: (service: Service | undefined) => string;
+  /** Where a wish is for a whole unit: whether the controller, too, reads one in this Service. */
+  obeysWishOf?(service: Service): boolean;
   /** What else this Service's wish to keep does to its deletion, as a sentence. */
   costOfKeeping?(service: Service): string | undefined;
   /** Mistakes in a Service that the controller would pass over in silence. */

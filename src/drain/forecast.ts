@@ -162,7 +162,9 @@ export const serves = ({ unit }: GuardFinding, { spec }: LoadBalancerRecord): bo
 function reaches({ service, record, convention }: Observation, finding: GuardFinding): boolean {
   if (!service || !record.spec.teardown) return false;
   const isFoundByName = !service.annotations[convention.idAnnotation ?? ''];
-  return isFoundByName || serves(finding, record) || finding.part.mark?.uidName === uidName(record);
+  const { mark, releasedAfter = [] } = finding.part;
+  const hasItsUid = [mark, ...releasedAfter].some((each) => each?.uidName === uidName(record));
+  return isFoundByName || serves(finding, record) || hasItsUid;
 }
 
 /**

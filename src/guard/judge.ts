@@ -56,12 +56,16 @@ function claimantOf(
   { record, cluster, convention, settings, now }: PassInput,
   clusterNames: string[],
 ): Claimant {
-  const subject = subjectOf(record, cluster.service(record.uid));
+  const service = cluster.service(record.uid);
+  const subject = {
+    ...subjectOf(record, service),
+    isWishObeyed: service && convention.obeysWishOf?.(service),
+  };
   const references = referencesIn({
     cluster,
     convention,
     except: record.uid,
-    isManaged: (service) => covers(settings, service) && convention.handles(service),
+    isManaged: (other) => covers(settings, other) && convention.handles(other),
   });
   const offset = cluster.clockOffset();
   const [goneAt, watchingSince] = [Date.parse(record.spec.teardown?.goneAt ?? ''), cluster.watchingSince()];

@@ -65,6 +65,8 @@ export interface Service {
   addresses: readonly string[];
   /** Also from its status. Some controllers copy an annotation there, so only a convention can take one for an address. */
   hostnames?: readonly string[];
+  /** The names of cloud resources in its annotations, which only a convention can tell from other text. */
+  asksFor?: readonly string[];
   /** Mooring's own condition. */
   condition: Condition | undefined;
 }

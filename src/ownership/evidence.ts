@@ -195,11 +195,23 @@ function signsOfUnit(unit: Unit, placement: Placement, context: Context): Partia
     taken: recorded?.proof && unclaimed ? `${unclaimed} was attached to it by hand` : undefined,
     addedTo: addedTo ?? placement.addedTo ?? unaskedTarget(unit, context),
     keptBy: unit.wishToKeep && wishesFor(parts[0], unit, context).keptBy,
+    isWishObeyed: isWishObeyed(unit, context),
     markedForCluster,
     stranded,
     protectedBy,
     disputed,
   };
+}
+
+/** The controller asks only the Service that the mark names, and remembers no earlier one's wish. */
+function isWishObeyed(unit: Unit, context: Context): boolean {
+  const [head] = unit.parts;
+  return (
+    unit.wishToKeep === 'honoured' &&
+    holdersOf(head, unit, context).some(
+      (holder) => holder.isWishObeyed && fullName(holder) === head.mark?.service,
+    )
+  );
 }
 
 /** A namesake in another cluster leaves the same marks, but not a name that derives from this Service's UID. */

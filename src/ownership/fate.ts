@@ -39,7 +39,7 @@ export function controllerRelease(
   }: Pick<Assessment, 'part' | 'unit' | 'users' | 'placement' | 'evidence'>,
   isLeaving: Leaving,
 ): Exclude<ControllerRelease, 'Never'> | undefined {
-  if (!releasedAfter || (unit.wishToKeep === 'honoured' && evidence.keptBy)) return undefined;
+  if (!releasedAfter || evidence.isWishObeyed) return undefined;
   // No mark names the Services that are assigned to a pool's port.
   if (unit.madeFor === 'pool') {
     const isNeeded = users.some(({ peer }) => peer && !isLeaving({ service: fullName(peer) }));

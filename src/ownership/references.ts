@@ -37,6 +37,8 @@ export interface KnownService extends Named {
   /** Seen in its status. */
   addresses: readonly string[];
   wishes: Wishes;
+  /** It exists, and asks to keep its load balancer in the very words that the controller obeys. */
+  isWishObeyed?: boolean;
   finalStateMissed: boolean;
   resources: readonly Recorded[];
 }

@@ -11,6 +11,8 @@ export interface Evidence {
   tags: readonly string[];
   /** The Service whose annotation asks to keep it. */
   keptBy?: string;
+  /** The controller, too, will leave it for that wish. */
+  isWishObeyed?: boolean;
   protectedBy?: string;
   /** A cluster that the controller itself marked it for. */
   markedForCluster?: string;

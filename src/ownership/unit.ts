@@ -39,6 +39,8 @@ export interface Part {
   isCascaded?: boolean;
   /** Set if the controller deletes it, whatever Mooring's verdict, once the Services with these marks are gone. */
   releasedAfter?: readonly Mark[];
+  /** What else than a Service a controller deletes it with: `an Ingress`. */
+  goesWith?: string;
   /** Where Mooring's tags for it go, if it takes none itself. */
   tagBearer?: Resource;
   /** Set on an address whose port is no part of a unit. */
@@ -109,6 +111,8 @@ export interface OrphanHints {
   madeIn?: string;
   /** The cluster whose name is on it or on what it uses, where its own marks name none. */
   reliesOnCluster?: string;
+  /** Why a cluster of its name may be running, for when it has no backends to show that. */
+  signOfLife?: string;
   /** The cloud dates none of its parts, so its age is how long it has been seen as an orphan. */
   isUndated?: boolean;
   /** How long it must have been seen as an orphan. */

@@ -26,9 +26,9 @@ export interface ClusterView {
 }
 
 /** Mooring's own stamps are left out: the cluster's ID is in every one of them. */
-function mentionsOf({ annotations, loadBalancerIP }: Service): string[] {
+function mentionsOf({ annotations, loadBalancerIP, asksFor = [] }: Service): string[] {
   const theirs = Object.entries(annotations).filter(([key]) => !STAMPS.some((stamp) => stamp === key));
-  return mentionsIn([loadBalancerIP, theirs.map(([, value]) => value)]);
+  return [...mentionsIn([loadBalancerIP, theirs.map(([, value]) => value)]), ...asksFor];
 }
 
 /** After a change of type, the controller still works on a Service until it takes its finalizer off. */
@@ -84,7 +84,7 @@ export function subjectOf(record: LoadBalancerRecord, service: Service | undefin
 export interface Reading {
   cluster: ClusterView;
   /** Reads the Services' wishes. Absent for a controller that serves no Service. */
-  convention?: Pick<ServiceConvention, 'wishes'>;
+  convention?: Pick<ServiceConvention, 'wishes' | 'obeysWishOf'>;
   isManaged?: (service: Service) => boolean;
   /** The UID of the Service that asks, which is left out. */
   except?: string;
@@ -139,12 +139,13 @@ function peerOf(uid: string, { cluster, convention, isManaged }: Reading): Peer[
         pinnedAddresses: [...pinnedAddresses, ...(past?.wishes.pinnedAddresses ?? [])],
         references,
       },
+      isWishObeyed: service && convention?.obeysWishOf?.(service),
       finalStateMissed: false,
       resources: known?.resources ?? [],
       isManaged: (isManaged?.(seen) ?? false) && !record?.spec.withdrawn,
       isOtherType: service?.isLoadBalancer === false,
       externalIPs: service?.externalIPs ?? [],
-      mentions: [...mentionsOf(seen), ...references],
+      mentions: mentionsOf(seen),
     },
   ];
 }

@@ -53,6 +53,8 @@ export function lifeOf(unit: Unit): Life {
   );
   if (unseen) return { state: 'unknown', why: `its backends may still exist: ${unseen.why}` };
   if (backends.length > 0) return { state: 'gone' };
+  const sign = unit.asOrphan?.signOfLife;
+  if (sign !== undefined) return { state: 'unknown', why: `it has no backends, but ${sign}` };
   if (neighbours?.state !== 'present') return { state: 'none' };
   const why = 'it has no members, but its network has servers, as in a cluster that is scaled to zero';
   return { state: 'unknown', why };

@@ -52,6 +52,10 @@ export class Interfaces {
     return servers;
   }
 
+  isOnMachines(group: string): boolean {
+    return this.byGroup.get(group).some(({ description }) => !description.startsWith('ELB '));
+  }
+
   /** The addresses of those that are on no instance, as a Fargate Pod's is. */
   serverlessWith(group: string): string[] {
     return this.byGroup.get(group).flatMap((each) => (this.serverOf(each) ? [] : each.privateAddresses));

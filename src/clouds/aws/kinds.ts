@@ -43,6 +43,8 @@ export interface SecurityGroup extends Labelled<typeof SECURITY_GROUP> {
   holders: readonly string[];
   /** The instances that have it. */
   servers: readonly string[];
+  /** Something has it that is no load balancer: an instance, a Pod or a control plane. */
+  isOnMachines?: boolean;
 }
 
 /** `parent` is the group that it is on, `uses` the group that it names, and `name` says what it allows. */

@@ -139,7 +139,12 @@ export class AwsSession implements CloudSession {
     return rows.map((row) => {
       const { id, parent = '' } = row;
       if (row.kind === SECURITY_GROUP)
-        return { ...row, holders: interfaces.holdersOf(id), servers: interfaces.serversWith(id) };
+        return {
+          ...row,
+          holders: interfaces.holdersOf(id),
+          servers: interfaces.serversWith(id),
+          isOnMachines: interfaces.isOnMachines(id),
+        };
       return {
         ...row,
         host: {

@@ -27,6 +27,7 @@ import {
   CLASS,
   isAnnotated,
   isAnnotatedInCel,
+  obeysWishOf,
 } from './load-balancer-controller/service.js';
 import { clustersIn, CONTROLLER_CLUSTER_TAG, SERVICE_TAG, STACK_TAG } from './marks.js';
 import { unprovable } from './unprovable.js';
@@ -54,8 +55,9 @@ export const aws: ServiceConvention = {
   leavesTo: (service) => (isAutoModes(service) ? 'EKS Auto Mode' : undefined),
   holdsEphemeralAddress: ({ kind }) => kind === CLASSIC || kind === LOAD_BALANCER,
   howToKeep,
+  obeysWishOf,
   costOfKeeping,
-  warnings,
+  warnings: (service) => [...protectionWarning(service), ...tagWarnings(service)],
   wishes: (service) => ({
     keepAddress: asksForProtection(service),
     pinnedAddresses: [],
@@ -77,7 +79,9 @@ export const aws: ServiceConvention = {
     const placed = new Set(units.flatMap(({ parts }) => parts.map(({ resource }) => resource)));
     return [
       ...units,
-      ...vpc.all.filter((each) => each.kind !== INTERFACE && !placed.has(each)).map(unprovable),
+      ...vpc.all
+        .filter((each) => each.kind !== INTERFACE && !placed.has(each))
+        .map((each) => unprovable(each, vpc)),
     ];
   },
   clusterNameOn(resource, service) {
@@ -95,10 +99,18 @@ function interpret(service: Service): Service {
     isLoadBalancer: isLoadBalancer || isAnnotated(service),
     loadBalancerClass: loadBalancerClass === CLASS ? undefined : loadBalancerClass,
     addresses: hostnames.map((hostname) => hostname.toLowerCase()),
+    asksFor: broughtGroups(service),
   };
 }
 
-function warnings(service: Service): string[] {
+const protectionWarning = (service: Service): string[] =>
+  asksForProtection(service) && !obeysWishOf(service)
+    ? [
+        `Mooring: the controller will not take ${annotationKey('attributes')} for a wish to keep. Write deletion_protection.enabled=true, exactly and once.`,
+      ]
+    : [];
+
+function tagWarnings(service: Service): string[] {
   const tags = annotation(service, 'additional-resource-tags');
   return [SERVICE_TAG, STACK_TAG]
     .filter((key) => tags.split(',').some((pair) => pair.split('=')[0]?.trim() === key))

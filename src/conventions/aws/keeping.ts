@@ -3,7 +3,7 @@ import type { Service } from '../../kube/service.js';
 import { KEEP_TAG } from '../../ownership/tags.js';
 import { annotation, annotationKey } from './annotations.js';
 import { loadBalancerController } from './load-balancer-controller/index.js';
-import { asksForProtection, isAnnotated } from './load-balancer-controller/service.js';
+import { isAnnotated, obeysWishOf } from './load-balancer-controller/service.js';
 
 const isControllers = (service: Service): boolean =>
   service.finalizers.includes(loadBalancerController.finalizer) || isAnnotated(service);
@@ -23,6 +23,6 @@ export function howToKeep(service: Service | undefined): string {
 }
 
 export const costOfKeeping = (service: Service): string | undefined =>
-  isControllers(service) && asksForProtection(service)
+  isControllers(service) && obeysWishOf(service)
     ? `The Load Balancer Controller leaves this Service terminating while ${annotationKey('attributes')} asks for deletion protection.`
     : undefined;

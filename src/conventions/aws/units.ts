@@ -53,6 +53,7 @@ export function unitOf({ members, owner, releasedAfter, obeysWish }: Made, vpc: 
   const asOrphan: OrphanHints = {
     owner,
     discredited: doubt,
+    signOfLife: signOfLife(head.mark?.cluster, vpc),
     isUndated: !balancer,
     ambiguous: "a Service's author can write its tags, and another cluster in this VPC may have this name",
   };
@@ -71,6 +72,11 @@ export function unitOf({ members, owner, releasedAfter, obeysWish }: Made, vpc: 
     ...trafficOf(resources, head.mark, vpc),
   };
 }
+
+export const signOfLife = (cluster: string | undefined, vpc: Vpc): string | undefined =>
+  vpc.namesOnMachines.has(cluster)
+    ? "machines still have a security group with its cluster's tag"
+    : undefined;
 
 export function takenByTag({ resource: { labels }, mark }: Marked, vpc: Vpc): string | undefined {
   const other = clustersIn(labels).find((name) => name !== mark?.cluster && !vpc.isOurName(name));

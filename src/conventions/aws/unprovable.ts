@@ -1,15 +1,15 @@
 /** What neither controller's marks can prove. Mooring leaves it, but a controller asks for less. */
-import { CLASSIC, LOAD_BALANCER, type AwsResource } from '../../clouds/aws/kinds.js';
+import { CLASSIC, LOAD_BALANCER, RULE, type AwsResource } from '../../clouds/aws/kinds.js';
 import type { Mark, Part, Unit } from '../../ownership/unit.js';
 import { NOT_THE_CONTROLLERS } from '../convention.js';
 import { balancerOf } from './cloud-provider/names.js';
 import { CONTROLLER_CLUSTER_TAG, otherOwnerIn, SERVICE_TAG, STACK_TAG } from './marks.js';
-import { hasBothMarks } from './vpc.js';
+import { hasBothMarks, type Vpc } from './vpc.js';
 
-export function unprovable(resource: AwsResource): Unit {
+export function unprovable(resource: AwsResource, vpc: Vpc): Unit {
   const owner = otherOwnerIn(resource.labels);
   const service = resource.labels[STACK_TAG] ?? resource.labels[SERVICE_TAG];
-  const part: Part = { resource, role: 'core', releasedAfter: releasedAfter(resource) };
+  const part: Part = { resource, role: 'core', goesWith: owner, releasedAfter: releasedAfter(resource, vpc) };
   if (owner || service === undefined)
     return { parts: [{ ...part, brought: owner ? `it belongs to ${owner}` : NOT_THE_CONTROLLERS }] };
   return {
@@ -21,10 +21,18 @@ export function unprovable(resource: AwsResource): Unit {
   };
 }
 
-/** cloud-provider-aws deletes a load balancer by its name alone, and the Load Balancer Controller anything by two tags. */
-function releasedAfter(resource: AwsResource): Mark[] | undefined {
+/** cloud-provider-aws finds a load balancer by its name alone, and a classic one's rule by the group that it admits. */
+function providersNameFor(resource: AwsResource, vpc: Vpc): string | undefined {
+  if (resource.kind === CLASSIC || resource.kind === LOAD_BALANCER) return balancerOf(resource);
+  const isForAll = resource.kind === RULE && resource.isIngress && resource.protocol === '-1';
+  const admitted = isForAll && vpc.isOnNodes(resource) ? vpc.get(resource.uses?.[0]) : undefined;
+  return admitted && balancerOf(admitted);
+}
+
+/** The Load Balancer Controller deletes whatever has its two tags. */
+function releasedAfter(resource: AwsResource, vpc: Vpc): Mark[] | undefined {
   const { kind, labels } = resource;
-  const uidName = kind === CLASSIC || kind === LOAD_BALANCER ? balancerOf(resource) : undefined;
+  const uidName = providersNameFor(resource, vpc);
   const [service, cluster] = [labels[STACK_TAG], labels[CONTROLLER_CLUSTER_TAG]];
   const hasStack = kind !== CLASSIC && service !== undefined && cluster !== undefined;
   // Either Service alone takes it along, and an empty mark stands for any Service.

@@ -32,6 +32,8 @@ export class Vpc {
   readonly all: readonly AwsResource[];
   readonly names: ClusterNames;
   private readonly byId: Map<string | undefined, AwsResource>;
+  /** The cluster names in the tags of the groups that machines have. */
+  readonly namesOnMachines: ReadonlySet<string | undefined>;
   private readonly children = new Multimap<AwsResource>();
   private readonly users = new Multimap<AwsResource>();
 
@@ -42,6 +44,8 @@ export class Vpc {
     this.names = cluster.names;
     this.all = resources.filter(isAws);
     this.byId = new Map(this.all.map((resource) => [resource.id, resource]));
+    const occupied = ofKind(SECURITY_GROUP, this.all).filter(({ isOnMachines }) => isOnMachines);
+    this.namesOnMachines = new Set(occupied.flatMap(({ labels }) => clustersIn(labels)));
     for (const resource of this.all) {
       this.children.add([resource.parent ?? []].flat(), resource);
       this.users.add(resource.uses ?? [], resource);

@@ -121,7 +121,9 @@ export class Project {
     const isKnownId = allNames(this.names).includes(id);
     // People choose such names too. The controller's own IDs are 16 hex digits, unless ingress-gce was given another.
     if (!isDescribedAsClusterWide(resource) || !(isKnownId || /^[0-9a-f]{16}$/.test(id))) {
-      return { parts: [{ resource, role: 'core', brought: NOT_THE_CONTROLLERS }] };
+      // The controller deletes by name, with whichever Service is the last.
+      const releasedAfter = isKnownId ? [{}] : undefined;
+      return { parts: [{ resource, role: 'core', releasedAfter, brought: NOT_THE_CONTROLLERS }] };
     }
     const neededBy = this.dependentsOf(resource, []);
     const isHosted =

@@ -101,9 +101,11 @@ export function isEdited({ description }: Resource, { service }: Mark): boolean 
   );
 }
 
+export const uidInGroupName = (name: string): string | undefined => /^lb-sg-([0-9a-f-]{36})-/.exec(name)?.[1];
+
 /** Undefined unless the name is the controller's, and agrees with the description. */
 export function groupMark({ name, description }: Resource): Mark | undefined {
-  const uid = /^lb-sg-([0-9a-f-]{36})-/.exec(name)?.[1];
+  const uid = uidInGroupName(name);
   const described = readMark(GROUP, description);
   if (uid === undefined || (described?.service && name !== groupName(uid, described.service)))
     return undefined;

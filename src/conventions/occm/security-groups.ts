@@ -1,10 +1,11 @@
 import type { Backend, IngressRule, Resource } from '../../clouds/cloud.js';
 import { PORT, SECURITY_GROUP } from '../../clouds/openstack/kinds.js';
 import { FIRST_NODE_PORT } from '../../kube/node.js';
+import { uidName } from '../../kube/service.js';
 import type { Unit } from '../../ownership/unit.js';
 import { Multimap } from '../../support/multimap.js';
 import { indexBy, NOT_THE_CONTROLLERS } from '../convention.js';
-import { groupMark, isEdited, madeFor, namesIn } from './marks.js';
+import { groupMark, isEdited, madeFor, namesIn, uidInGroupName } from './marks.js';
 
 /** A group is a unit of its own: it opens one Service's node ports, and goes with it even if the load balancer stays. */
 export function groupUnits(resources: readonly Resource[], balancers: readonly Unit[]): Unit[] {
@@ -19,7 +20,12 @@ export function groupUnits(resources: readonly Resource[], balancers: readonly U
 
   const unitOf = (resource: Resource): Unit => {
     const mark = groupMark(resource);
-    if (!mark) return { parts: [{ resource, role: 'core', brought: NOT_THE_CONTROLLERS }] };
+    if (!mark) {
+      // The controller deletes by name, whatever the description says.
+      const uid = uidInGroupName(resource.name);
+      const releasedAfter = uid ? [{ uidName: uidName({ uid }) }] : undefined;
+      return { parts: [{ resource, role: 'core', releasedAfter, brought: NOT_THE_CONTROLLERS }] };
+    }
     const replacedFor = groupsFor(mark.service).flatMap((group) => groupMark(group)?.uidName ?? []);
     const taken = isEdited(resource, mark) ? 'it has a new description' : undefined;
     return {

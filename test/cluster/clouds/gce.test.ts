@@ -152,7 +152,7 @@ test('the chart mounts a key only if there is one, and grants the ConfigMap from
   const input = await succeeded(template(ON_GCE));
   expect(input).not.toMatch(/cloud-config|--cluster-name|--gce-key-file/);
   expect(input).toContain('l4-regional-internal-legacy,networking.gke.io/l4-regional-external-legacy');
-  expect(input).toMatch(/kind: ClusterRole\n((?!---)[^])*resourceNames: \[ingress-uid\]/);
+  expect(input).toMatch(/kind: ClusterRole\n((?!---)[^])*resourceNames:\s+- ingress-uid\n/);
   expect(input).not.toMatch(/namespace: "?kube-system/);
 
   const withKey = await succeeded(template(`${ON_GCE},gce.keySecret=mooring-key`));

@@ -88,6 +88,13 @@ test('a load balancer with no tags goes with any Service that has its ID, whomev
   expect(protections(surveyOf([served()], resources))).toEqual({ left: [], annotated: ['web'] });
 });
 
+test('a Service is left if someone has described its security group as that of another', () => {
+  const services = [served('web', { uid: WEB.uid })];
+  const edited = group({ description: 'Security Group for shop/api Service LoadBalancer in cluster prod' });
+  expect(protections(surveyOf(services, [...made(), group()])).left).toEqual([]);
+  expect(protections(surveyOf(services, [...made(), edited])).left).toEqual([WEB.uid]);
+});
+
 test('so a Service that is left keeps the others on such a load balancer too', () => {
   const services = [served('web', { uid: WEB.uid }), served('copy')];
   const plan = surveyOf(services, [...tenants(made()), group(KEPT)]);

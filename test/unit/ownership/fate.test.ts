@@ -14,7 +14,10 @@ function release({ name = WEB, tags = [WEB], description = MADE, parent = 'vip',
   ]);
   const unit = units.find(({ parts }) => parts.some(({ role }) => role === 'address'))!;
   const part = unit.parts.find(({ role }) => role === 'address')!;
-  return controllerRelease({ part, unit, users: [], placement: {} }, leavingOf(leaving, ['prod']));
+  return controllerRelease(
+    { evidence: {}, part, unit, users: [], placement: {} },
+    leavingOf(leaving, ['prod']),
+  );
 }
 
 const SHARED = [WEB, 'kube_service_prod_shop_api'];

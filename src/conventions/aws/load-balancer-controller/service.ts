@@ -24,6 +24,15 @@ export const asksForProtection = (service: Service): boolean =>
     annotation(service, 'attributes'),
   );
 
+/** As the controller reads it: the exact key, its last value, and Go's spellings of true. */
+export function obeysWishOf(service: Service): boolean {
+  const setting = annotation(service, 'attributes')
+    .split(',')
+    .map((pair) => pair.trim())
+    .findLast((pair) => pair.startsWith('deletion_protection.enabled='));
+  return /^[^=]+=(?:1|t|T|true|True|TRUE)$/.test(setting ?? '');
+}
+
 /** The target groups that its listeners are to forward to, though someone else made them. */
 export const broughtTargetGroups = ({ annotations }: Service): string[] =>
   Object.entries(annotations)

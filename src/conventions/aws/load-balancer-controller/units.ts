@@ -18,7 +18,7 @@ import {
   namedIn,
   STACK_TAG,
 } from '../marks.js';
-import { sharedUnit } from '../shared.js';
+import { releasedDespiteTags, sharedUnit } from '../shared.js';
 import { heldBy, takenByTag, unitOf, type Marked } from '../units.js';
 import type { Vpc } from '../vpc.js';
 import {
@@ -132,6 +132,7 @@ function backendGroup(group: SecurityGroup, vpc: Vpc): Unit[] {
     role: 'support',
     mark: {},
     taken: takenByTag({ resource }, vpc),
+    releasedAfter: releasedDespiteTags(resource, vpc),
     ...links,
   }));
   return [{ ...unit, parts: [unit.parts[0], ...admitting] }];

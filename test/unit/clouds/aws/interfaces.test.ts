@@ -19,6 +19,7 @@ const interfaces = new Interfaces(
       Groups: [{ GroupId: 'sg-pods' }],
       PrivateIpAddresses: [{ PrivateIpAddress: '10.0.3.1' }],
     },
+    { NetworkInterfaceId: 'eni-elb', Description: 'ELB net/web/1', Groups: [{ GroupId: 'sg-front' }] },
   ].map((row) => InterfaceRow.parse(row)),
 );
 
@@ -32,6 +33,10 @@ test.each([
   ['a terminated instance', 'i-gone', 'unused', { server: 'i-gone', exists: false }],
 ])('the target that is %s', (_, id, state, backend) => {
   expect(interfaces.backendsFor([{ id, state }])).toMatchObject([backend]);
+});
+
+test('a load balancer is no machine', () => {
+  expect(['sg-pods', 'sg-front'].map((group) => interfaces.isOnMachines(group))).toEqual([true, false]);
 });
 
 test("a Pod's own group counts as its node's", () => {

@@ -1,6 +1,7 @@
 /** Clouds that only the simulator can be. */
 import { writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { loadConfig } from '../../../../src/clouds/openstack/config/load.js';
 import { openStackChecks } from '../../../../src/clouds/openstack/doctor.js';
 import {
   FLOATING_IP,
@@ -15,15 +16,13 @@ import { openClient, TIMEOUT } from '../../../support/openstack/client.js';
 import { connectToSimulator as setUp, deleteFully, read } from '../../../support/openstack/lab.js';
 
 const diagnose = (configPath: string, region?: string) =>
-  openStackChecks({
-    configPath,
-    region,
+  openStackChecks(loadConfig({ configPath, region, env: {} }), {
     env: {},
     clock: systemClock,
     writeGate: () => undefined,
     requestsPerSecond: 1000,
     timeout: TIMEOUT,
-  })();
+  });
 
 test('on neutron-lbaas each call deletes one child, and remembers nothing of the last', async () => {
   const { lab, gateway, user, session } = await setUp({ lbaas: 'neutron-lbaas' });

@@ -4,7 +4,7 @@ import { aws } from '../../../../src/conventions/aws/index.js';
 import { forecast } from '../../../../src/drain/forecast.js';
 import { nameMatch } from '../../../../src/drain/identity.js';
 import { examine } from '../../../../src/sweep/examine.js';
-import { CLUSTER_ID } from '../../../support/builders.js';
+import { CLUSTER_ID, EPOCH } from '../../../support/builders.js';
 import {
   BACKEND_GROUP,
   changed,
@@ -14,7 +14,9 @@ import {
   CONTROLLERS_NLB,
   group,
   guardOf,
+  NODE_RULE,
   NODES,
+  rule,
   PROVIDERS_NLB,
   providerTagsOf,
   SCOPE,
@@ -22,17 +24,22 @@ import {
   tagged,
 } from './vpc.js';
 
+const ATTRIBUTES = 'service.beta.kubernetes.io/aws-load-balancer-attributes';
 const KEEP = { 'mooring-keep': '' };
 const viewOf = (services, records) => ({ services, records, nodes: NODES, objects: new Map(), problems: [] });
 const withOnly = (labels, resources) => changed(resources, 'lb', labelled(labels));
 
 /** Whether a drain leaves the Service, once its recorded resources have become these. */
-async function isLeft({ service, resources }, now) {
-  const guard = guardOf(service, { isEnding: true });
+async function isLeft({ service, resources }, now, earlier = []) {
+  const records = earlier.map(({ record }) => record);
+  const guard = guardOf(service, { isEnding: true, wishes: aws.wishes(service), records });
   await guard.look(resources);
   const present = await guard.look(now);
   const read = { scope: SCOPE, found: now };
-  return forecast([{ read, present }], viewOf([service], [guard.record])).spared.has(service.uid);
+  return forecast(
+    [present, ...earlier].map((each) => ({ read, present: each })),
+    viewOf([service], [guard.record, ...records]),
+  ).spared.has(service.uid);
 }
 
 describe('a drain leaves a Service whose controller would delete what is wanted', () => {
@@ -72,6 +79,61 @@ describe('a drain leaves a Service whose controller would delete what is wanted'
     ["cloud-provider-aws's", PROVIDERS_NLB, stackOf('other', 'LoadBalancer')],
   ])("%s NLB that is tagged to keep, and has the other's tags too", async (_, made, labels) => {
     expect(await isLeft(made, tagged(made.resources, ['lb', 'tg', 'sg'], { ...KEEP, ...labels }))).toBe(true);
+  });
+
+  const asking = (attributes: string) => ({
+    ...CONTROLLERS_NLB,
+    service: { ...CONTROLLERS_NLB.service, annotations: { [ATTRIBUTES]: attributes } },
+  });
+
+  test.each([
+    ['deletion_protection.enabled=true', false],
+    ['a=b, deletion_protection.enabled=false, deletion_protection.enabled=True ', false],
+    ['deletion_protection.enabled = true', true],
+    ['Deletion_Protection.Enabled=true', true],
+    ['deletion_protection.enabled=true,deletion_protection.enabled=false', true],
+  ])(
+    'an NLB whose Service asks for "%s", unless the controller obeys that',
+    async (attributes, isMisspelt) => {
+      const made = asking(attributes);
+      expect(await isLeft(made, made.resources)).toBe(isMisspelt);
+      expect(aws.warnings(made.service)).toHaveLength(isMisspelt ? 1 : 0);
+    },
+  );
+
+  test('an NLB that only an earlier Service of its name asked to keep', async () => {
+    const { service, resources } = asking('deletion_protection.enabled=true');
+    const earlier = guardOf(service, { wishes: aws.wishes(service) });
+    await earlier.look(resources);
+    const { observation } = await earlier.afterDeletion(resources);
+    const later = {
+      ...CONTROLLERS_NLB.service,
+      uid: '11111111-c2a2-48f3-91e9-1d7e95d2e6ab',
+      createdAt: EPOCH + 1e6,
+    };
+    expect(await isLeft({ service: later, resources }, resources, [observation])).toBe(true);
+  });
+
+  test.each([
+    ['backend', KEEP],
+    ['from-backend', KEEP],
+    ['from-backend', { 'kubernetes.io/cluster/green': 'owned' }],
+    ['from-range', KEEP],
+  ])('the shared %s with the tags %j', async (id, labels) => {
+    const resources = [
+      ...changed(CONTROLLERS_NLB.resources, 'lb', { uses: ['sg', 'backend'] }),
+      BACKEND_GROUP,
+      rule('from-backend', NODE_RULE, { from: 'backend', port: 38732 }),
+      rule('from-range', NODE_RULE, { port: 38732 }),
+    ];
+    const made = { ...CONTROLLERS_NLB, resources };
+    expect(await isLeft(made, resources)).toBe(false);
+    expect(await isLeft(made, tagged(resources, [id], labels))).toBe(true);
+  });
+
+  test("a classic load balancer's rule that someone has described and tagged to keep", async () => {
+    const edited = changed(tagged(CLASSIC.resources, ['rule'], KEEP), 'rule', { description: 'needed' });
+    expect(await isLeft(CLASSIC, edited)).toBe(true);
   });
 
   test('an NLB whose group is let in by the machines of another cluster of this name', async () => {

@@ -338,22 +338,18 @@ describe('a group that a Service asks for by name', () => {
   const { id, name, description, labels } = resources[2];
   const left = [group(id, name, description, { ...labels, Name: 'Front door' })];
   const asking = (value: string) =>
-    service({ annotations: { 'service.beta.kubernetes.io/aws-load-balancer-security-groups': value } });
+    aws.interpret!(
+      service({ annotations: { 'service.beta.kubernetes.io/aws-load-balancer-security-groups': value } }),
+    );
 
   test.each([
     ['another', 'owned'],
+    [' Front door ,sg-11111111', 'shared'],
     [`another, ${name}`, 'shared'],
   ])('is, for another Service that asks for "%s", %s', async (value, verdict) => {
     const others = [asking(value)];
     expect((await guardOf(owner, { others }).afterDeletion(left)).verdicts).toEqual({ sg: verdict });
     expect(sweep(left, others).sg === 'shared').toBe(verdict === 'shared');
-  });
-
-  test('stays for a recorded Service that asks for its Name tag', async () => {
-    const other = asking(' Front door ,sg-11111111');
-    const records = [guardOf(other, { wishes: aws.wishes(other) }).record];
-    const { verdicts } = await guardOf(owner, { others: [other], records }).afterDeletion(left);
-    expect(verdicts).toEqual({ sg: 'shared' });
   });
 
   test.each([name, 'Front door'])('stays once its own Service asks for "%s"', async (value) => {
