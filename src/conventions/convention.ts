@@ -79,6 +79,8 @@ export interface ServiceConvention extends Convention {
   howToKeep?: (service: Service | undefined) => string;
   /** Where a wish is for a whole unit: whether the controller, too, reads one in this Service. */
   obeysWishOf?(service: Service): boolean;
+  /** Whether any Service's deletion can have the controller remove this, whoever else relies on it. */
+  tidiesUp?(resource: Resource): boolean;
   /** What else this Service's wish to keep does to its deletion, as a sentence. */
   costOfKeeping?(service: Service): string | undefined;
   /** Mistakes in a Service that the controller would pass over in silence. */

@@ -246,5 +246,12 @@ function outcomeOf(
     unproven: placement.elsewhere !== undefined,
     unknown: false,
   }[verdict];
-  return { outcome: isOthers ? 'stays' : 'remains' };
+  if (!isOthers) return { outcome: 'remains' };
+  const mayBeTidied = opinion.concerned.some(
+    ({ convention }) => unit.servesAll ?? convention.tidiesUp?.(part.resource),
+  );
+  const proviso = mayBeTidied
+    ? { message: `${finding.message}; a running controller may still delete it` }
+    : {};
+  return { outcome: 'stays', ...proviso };
 }

@@ -56,6 +56,7 @@ export const aws: ServiceConvention = {
   holdsEphemeralAddress: ({ kind }) => kind === CLASSIC || kind === LOAD_BALANCER,
   howToKeep,
   obeysWishOf,
+  tidiesUp: ({ kind }) => kind === RULE,
   costOfKeeping,
   warnings: (service) => [...protectionWarning(service), ...tagWarnings(service)],
   wishes: (service) => ({

@@ -2,8 +2,10 @@
 import { CLASSIC, LOAD_BALANCER, RULE, type AwsResource } from '../../clouds/aws/kinds.js';
 import type { Mark, Part, Unit } from '../../ownership/unit.js';
 import { NOT_THE_CONTROLLERS } from '../convention.js';
-import { balancerOf } from './cloud-provider/names.js';
+import { balancerOf, MTU_RULE } from './cloud-provider/names.js';
+import { NODE_RULE } from './load-balancer-controller/names.js';
 import { CONTROLLER_CLUSTER_TAG, otherOwnerIn, SERVICE_TAG, STACK_TAG } from './marks.js';
+import { releasedDespiteTags } from './shared.js';
 import { hasBothMarks, type Vpc } from './vpc.js';
 
 export function unprovable(resource: AwsResource, vpc: Vpc): Unit {
@@ -31,7 +33,9 @@ function providersNameFor(resource: AwsResource, vpc: Vpc): string | undefined {
 
 /** The Load Balancer Controller deletes whatever has its two tags. */
 function releasedAfter(resource: AwsResource, vpc: Vpc): Mark[] | undefined {
-  const { kind, labels } = resource;
+  const { kind, labels, description } = resource;
+  // With no Node left, nothing shows that a shared rule is on the nodes' group.
+  if (kind === RULE && [MTU_RULE, NODE_RULE].includes(description)) return releasedDespiteTags(resource, vpc);
   const uidName = providersNameFor(resource, vpc);
   const [service, cluster] = [labels[STACK_TAG], labels[CONTROLLER_CLUSTER_TAG]];
   const hasStack = kind !== CLASSIC && service !== undefined && cluster !== undefined;

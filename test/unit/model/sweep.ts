@@ -21,15 +21,16 @@ export interface SweepFlags {
 const GROUP = 'mooring.internal';
 const log = createLogger('error', { write: () => {} });
 
-function apiOf({ home, records }: World) {
+export function apiOf({ home, records }: World) {
   const page = (items: object[]) => ({ items, metadata: { resourceVersion: '1' } });
-  const replies: Record<string, () => object> = {
+  const replies: Record<string, () => object | undefined> = {
     '/api/v1/services': () => page([...home.services.values()].map(serviceManifest)),
     '/api/v1/nodes': () => page(home.nodes.map(nodeManifest)),
     '/api/v1/namespaces/kube-system/configmaps/ingress-uid': () => ({
       metadata: { name: 'ingress-uid' },
       data: { uid: home.name },
     }),
+    '/api/v1/namespaces/kube-system/configmaps/mooring-drain': () => undefined,
     '/apis': () => ({ groups: [{ name: GROUP, versions: [{ groupVersion: `${GROUP}/v1alpha1` }] }] }),
     [`/apis/${GROUP}/v1alpha1`]: () => ({ resources: [{ name: 'loadbalancerrecords' }] }),
     [`/apis/${GROUP}/v1alpha1/loadbalancerrecords`]: () =>

@@ -156,7 +156,7 @@ export class Player {
     return accessTo(this.vpc, (thing) => this.oracle.judgeDelete(thing as Item, deleter()));
   }
 
-  private work(cluster: Cluster, name: string, calls?: number) {
+  work(cluster: Cluster, name: string, calls?: number) {
     for (const controller of this.controllers.get(cluster)!) {
       if (calls === undefined) controller.sync(name);
       else controller.work(name, calls);
