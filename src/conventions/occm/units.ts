@@ -136,10 +136,13 @@ class Project {
 
   private listener(listener: Resource, balancer: Resource): Part {
     const mark = listenerMark(listener);
+    const tagged = listener.tags?.map(nameMark).find(Boolean);
     return {
       ...marked(listener, 'listener', mark),
       nameUnder: renamer(listener, mark),
       isCascaded: true,
+      // The controller finds a listener by its tag, whatever it has been renamed to.
+      releasedAfter: tagged && tagged.service !== mark?.service ? [tagged] : undefined,
       backends: backendsOf(this.poolsBy(listener.uses), listener.uses ?? [], balancer),
     };
   }

@@ -95,6 +95,15 @@ test('a Service is left if someone has described its security group as that of a
   expect(protections(surveyOf(services, [...made(), edited])).left).toEqual([WEB.uid]);
 });
 
+test('a Service is left if someone has renamed its listener on a load balancer of their own', () => {
+  const theirs = changed(made(), 'load balancer', { name: 'mine', description: '' });
+  const tagged = changed(theirs, 'listener', { tags: [nameFor('web')] });
+  const renamed = changed(tagged, 'listener', { name: 'mine too' });
+  const earlier = surveyOf([served()], tagged);
+  expect(protections(earlier).left).toEqual([]);
+  expect(protections(surveyOf([served()], renamed, { earlier })).left).toEqual(['web']);
+});
+
 test('so a Service that is left keeps the others on such a load balancer too', () => {
   const services = [served('web', { uid: WEB.uid }), served('copy')];
   const plan = surveyOf(services, [...tenants(made()), group(KEPT)]);

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { playDrain } from './drain.js';
 import { history } from './history.js';
 import { play } from './player.js';
 
@@ -26,5 +27,22 @@ test(
     // A command that never deletes anything would keep the first invariant for nothing.
     expect(deleted.guard).toBeGreaterThan(numRuns / 2);
     expect(deleted.sweep).toBeGreaterThan(numRuns / 20);
+  },
+);
+
+test(
+  `after ${numRuns} histories, a drain leads the controller to nothing that its plan says stays`,
+  { timeout: 180_000 + numRuns * 1000 },
+  async () => {
+    let deleted = 0;
+    await fc.assert(
+      fc.asyncProperty(history, async (played) => {
+        const result = await playDrain(played);
+        deleted += result.deleted;
+        expect(result.faults).toEqual([]);
+      }),
+      { numRuns, seed },
+    );
+    expect(deleted).toBeGreaterThan(numRuns / 2);
   },
 );
