@@ -27,18 +27,13 @@ export function select<Row extends { id: string }>(table: Table<Row>, filters: F
 }
 
 function satisfies(row: object, key: string, wanted: string[]): boolean {
-  const actual =
-    key === 'fixed_ips' ? fixedIpTerms(row) : foldedValues(row, TAG_FILTERS.includes(key) ? 'tags' : key);
+  const actual = foldedValues(row, TAG_FILTERS.includes(key) ? 'tags' : key);
   const has = (value: string) => actual.includes(value);
   if (key === 'tags' || key === 'fixed_ips') return wanted.every(has);
   if (key === 'not-tags') return !wanted.every(has);
   if (key === 'not-tags-any') return !wanted.some(has);
   return wanted.some(has);
 }
-
-/** A port is filtered by address as `fixed_ips=subnet_id=<id>` or `fixed_ips=ip_address=<address>`. */
-const fixedIpTerms = (row: object): string[] =>
-  (row as { fixed_ips: object[] }).fixed_ips.flatMap(Object.entries).map((pair) => fold(pair.join('=')));
 
 /**
  * Both services apply the limit to rows joined with their matching tags. Under `tags-any` a row with two

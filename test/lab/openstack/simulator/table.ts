@@ -1,9 +1,17 @@
 /** How the services' database compares text: blind to case and to trailing spaces. */
 export const fold = (value: unknown): string => String(value).toLowerCase().replace(/ +$/, '');
 
-/** A field's values as a filter sees them: one for each element of a list, none for null. */
+/**
+ * A field's values as a filter sees them: one for each element of a list, none for null.
+ * A port is filtered by address as `fixed_ips=subnet_id=<id>` or `fixed_ips=ip_address=<address>`.
+ */
 export const foldedValues = (row: object, field: string): string[] =>
-  [(row as Record<string, unknown>)[field] ?? []].flat().map(fold);
+  [(row as Record<string, unknown>)[field] ?? []]
+    .flat()
+    .flatMap((value) =>
+      field === 'fixed_ips' ? Object.entries(value as object).map((pair) => pair.join('=')) : value,
+    )
+    .map(fold);
 
 /** Rows by ID, with indexes that keep a filtered lookup independent of the table's size. */
 export class Table<Row extends { id: string }> {

@@ -70,7 +70,7 @@ export class Network {
     'description',
     'tags',
   );
-  readonly ports = new Table<Port>('project_id', 'name', 'device_id', 'security_groups', 'tags');
+  readonly ports = new Table<Port>('project_id', 'name', 'device_id', 'security_groups', 'tags', 'fixed_ips');
   readonly securityGroups = new Table<SecurityGroup>('project_id', 'name', 'tags');
   readonly rules = new Table<Rule>('security_group_id', 'remote_group_id');
   readonly networks = new Table<Net>();
