@@ -14,7 +14,7 @@ import {
   type Source,
 } from '../conventions/convention.js';
 import { Reconciler, type Dependencies } from './reconciler.js';
-import { isInert, type InertRecord, type LoadBalancerRecord } from '../record/record.js';
+import { isInert, unmatchedAddresses, type InertRecord, type LoadBalancerRecord } from '../record/record.js';
 import { UNCHECKED } from './registration.js';
 import { takeSnapshot } from './snapshot.js';
 
@@ -28,8 +28,14 @@ const STALE_RETRY = 1000;
 const FIRST_RESYNC_RETRY = 2000;
 const LONG_BACKLOG = 100;
 
-const isRoutine = ({ spec: { teardown, wishes }, status }: LoadBalancerRecord): boolean =>
-  !teardown && !wishes.keepAddress && wishes.pinnedAddresses.length === 0 && status.reason !== UNCHECKED;
+/** A new address is looked for at once: no history or record can name one that went before any look found it. */
+function isRoutine(record: LoadBalancerRecord): boolean {
+  const { teardown, wishes } = record.spec;
+  const hasWish = wishes.keepAddress || wishes.pinnedAddresses.length > 0;
+  return (
+    !teardown && !hasWish && record.status.reason !== UNCHECKED && unmatchedAddresses(record).length === 0
+  );
+}
 
 /** One leader's term: watches the cluster, and turns changes and the resync into passes. */
 export class Guard {

@@ -5,7 +5,7 @@ import { formatDuration } from '../support/duration.js';
 import { KEEP_TAG } from '../ownership/tags.js';
 import type { Verdict } from '../ownership/verdict.js';
 import { inheritanceAdvice, inheritanceCause } from '../record/inheritance.js';
-import { label, unmatchedAddresses, type Inheritance, type Status } from '../record/record.js';
+import { isAddressKind, label, unmatchedAddresses, type Inheritance, type Status } from '../record/record.js';
 import { graceEndsAt, owned, type Step } from './steps.js';
 import type { GuardFinding } from './judge.js';
 import type { Observation } from './observation.js';
@@ -200,12 +200,23 @@ const LEFT_BECAUSE: Record<Verdict, string> = {
   unknown: 'not checked',
 };
 
+/**
+ * An address that no look found may be in another project. But if the rest was proven here, and no other address was seen,
+ * the controller made and released it between two looks.
+ */
+function unaccountedAddresses({ record, learned }: Observation): string[] {
+  const { resources, matchedAddresses } = learned;
+  const hasSeenOne = matchedAddresses.length > 0 || resources.some(({ kind }) => isAddressKind(kind));
+  const wasFleeting = !hasSeenOne && resources.some(({ proof }) => proof);
+  return wasFleeting ? [] : unmatchedAddresses({ ...record, status: learned });
+}
+
 function whenClear(observation: Observation, attempt: Attempt): Progress {
   const { record, learned, findings } = observation;
   const doubts = [
     ...findings.filter(({ verdict }) => verdict === 'unproven').map(({ resource }) => label(resource)),
     ...untaggable(observation).map(label),
-    ...unmatchedAddresses({ ...record, status: learned }).map((address) => `address ${address}`),
+    ...unaccountedAddresses(observation).map((address) => `address ${address}`),
   ];
   if (isSettled(observation) && doubts.length > 0) {
     const waitingFor = listed(doubts);

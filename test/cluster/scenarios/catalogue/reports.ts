@@ -18,7 +18,6 @@ export const reports: Scenario[] = [
       await stage.startController({ release: 'v1.16', manageSecurityGroups: false });
       const service = await team.create('web');
       await eventually(async () => Boolean((await team.get('web'))?.status?.loadBalancer?.ingress), PATIENCE);
-      // An address that goes before Mooring has ever seen it leaves the record Unverified, which is another story.
       if (stage.mooring) await stage.recorded(service, await stage.user.floatingIps.list());
       const deletion = { method: 'DELETE', path: /loadbalancers/ };
       const [ours, theirs] = [stage.gateway, stage.controllerGateway].map((gateway) =>
