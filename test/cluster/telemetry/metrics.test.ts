@@ -68,8 +68,8 @@ test('exports what the alerts, the dashboard and the manual name, and stays read
   await stage.deleteUnattended('web');
   await reaches('mooring_held_services', [1]);
   await eventually(async () => (await values('mooring_cloud_last_read_age_seconds'))[0] > 2);
-  expect((await values('mooring_cloud_calls_total{operation="search",result="error"}'))[0]).toBeGreaterThan(
-    0,
+  await eventually(
+    async () => (await values('mooring_cloud_calls_total{operation="search",result="error"}'))[0] > 0,
   );
   expect((await fetchAll('/readyz')).map(({ status }) => status)).toEqual([200, 200]);
   const whileHeld = await scrape();
