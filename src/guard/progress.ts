@@ -212,7 +212,7 @@ function unaccountedAddresses({ record, learned }: Observation): string[] {
 }
 
 function whenClear(observation: Observation, attempt: Attempt): Progress {
-  const { record, learned, findings } = observation;
+  const { record, findings } = observation;
   const doubts = [
     ...findings.filter(({ verdict }) => verdict === 'unproven').map(({ resource }) => label(resource)),
     ...untaggable(observation).map(label),
