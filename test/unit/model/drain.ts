@@ -1,4 +1,6 @@
 /** Takes the real drain's plan of the model's cloud, and holds it to what the living controller then does. */
+import fc from 'fast-check';
+import { expect } from 'vitest';
 import { toDelete } from '../../../src/drain/steps.js';
 import { survey, type Survey } from '../../../src/drain/survey.js';
 import { CUSTOM_RESOURCES } from '../../../src/record/api.js';
@@ -54,4 +56,22 @@ export async function playDrain({ setting, events }: History) {
   const deleted = carryOut(plan, world);
   letControllerWork();
   return { faults: brokenPromises(plan, world), deleted };
+}
+
+export async function expectPromisesKept<Played>(
+  histories: fc.Arbitrary<Played>,
+  play: (played: Played) => ReturnType<typeof playDrain>,
+  runs: { numRuns: number; seed: number },
+) {
+  let deleted = 0;
+  await fc.assert(
+    fc.asyncProperty(histories, async (played) => {
+      const result = await play(played);
+      deleted += result.deleted;
+      expect(result.faults).toEqual([]);
+    }),
+    runs,
+  );
+  // A drain that left every Service would keep its promises for nothing.
+  expect(deleted).toBeGreaterThan(runs.numRuns / 2);
 }

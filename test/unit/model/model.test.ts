@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { playDrain } from './drain.js';
+import { expectPromisesKept, playDrain } from './drain.js';
 import { history } from './history.js';
 import { play } from './player.js';
 
@@ -33,16 +33,5 @@ test(
 test(
   `after ${numRuns} histories, a drain leads the controller to nothing that its plan says stays`,
   { timeout: 180_000 + numRuns * 1000 },
-  async () => {
-    let deleted = 0;
-    await fc.assert(
-      fc.asyncProperty(history, async (played) => {
-        const result = await playDrain(played);
-        deleted += result.deleted;
-        expect(result.faults).toEqual([]);
-      }),
-      { numRuns, seed },
-    );
-    expect(deleted).toBeGreaterThan(numRuns / 2);
-  },
+  () => expectPromisesKept(history, playDrain, { numRuns, seed }),
 );

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { expectPromisesKept } from '../drain.js';
 import { playDrain } from './drain.js';
 import { history } from './history.js';
 import { play } from './player.js';
@@ -33,16 +34,5 @@ test(
 test(
   `after ${numRuns} histories on AWS, a drain leads no controller to what its plan says stays, or to a claim that it is silent on`,
   { timeout: 180_000 + numRuns * 1000 },
-  async () => {
-    let deleted = 0;
-    await fc.assert(
-      fc.asyncProperty(history, async (played) => {
-        const result = await playDrain(played);
-        deleted += result.deleted;
-        expect(result.faults).toEqual([]);
-      }),
-      { numRuns, seed },
-    );
-    expect(deleted).toBeGreaterThan(numRuns / 2);
-  },
+  () => expectPromisesKept(history, playDrain, { numRuns, seed }),
 );
