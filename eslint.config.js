@@ -48,7 +48,7 @@ export default defineConfig(
   { ignores: ['dist'] },
   js.configs.recommended,
   {
-    files: ['test/**', '*.ts', 'src/build.js'],
+    files: ['test/**', '*.ts', 'src/*.js'],
     extends: [tseslint.configs.recommended],
     rules: { 'no-undef': 'off' },
   },

@@ -138,6 +138,17 @@ describe('outside the checkout, serve and sweep work', { timeout: 600_000 }, () 
     await expectServeAndSweep([join(prefix, 'node_modules/.bin/mooring')], { cwd: prefix, env });
   });
 
+  test('from a git URL under --global, also over an earlier install', async () => {
+    const prefix = inScratch('from-git-globally');
+    const install = () =>
+      inSource('npm', 'install', '--global', '--prefix', prefix, ...NPM_FLAGS, `git+file://${source}`);
+    await install();
+    await install();
+
+    await inSource('npm', 'ls', '--global', '--prefix', prefix, '--all');
+    await expectServeAndSweep([join(prefix, 'bin/mooring')], { cwd: prefix, env });
+  });
+
   test("from the Dockerfile's tree, on Node 24, as its user, with no right to write", async () => {
     await inSource('.ci/conda-install', inScratch('node'), 'nodejs=24');
     const PATH = [inScratch('node/bin'), env.PATH].join(delimiter);
