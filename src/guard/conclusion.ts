@@ -1,4 +1,4 @@
-import { advancing, DONE, failed, waiting, type Outcome } from '../kube/queue.js';
+import { DONE, failed, type Outcome } from '../kube/queue.js';
 import { isHeld, otherFinalizers, type Service } from '../kube/service.js';
 import { sameJson, timestamp } from '../support/values.js';
 import { conditionEffects } from './condition.js';
@@ -16,8 +16,9 @@ import {
   type Progress,
 } from './progress.js';
 import type { LoadBalancerRecord, Status } from '../record/record.js';
-import { graceEndsAt, owned } from './steps.js';
+import { nextSteps, type Step } from './steps.js';
 import type { Observation } from './observation.js';
+import { nextVisit } from './pace.js';
 import { tagWrites, unkeptAddresses } from './tagging.js';
 
 export interface Conclusion {
@@ -27,7 +28,7 @@ export interface Conclusion {
 
 /** The one place where a pass's result becomes record, Events, condition, release and next visit. */
 export function conclude(observation: Observation, attempt: Attempt): Conclusion {
-  const { record: before, service, now } = observation;
+  const { record: before, service } = observation;
   const { setback, refusal } = attempt;
   const failure = observation.unreadable ?? refusal ?? (setback?.isFailure ? setback.why : undefined);
   if (before.spec.withdrawn) return concludeWithdrawn(observation, attempt, failure);
@@ -40,33 +41,13 @@ export function conclude(observation: Observation, attempt: Attempt): Conclusion
   }
 
   const progress = progressOf(observation, attempt);
-  const { phase, reason, message, waitingFor } = progress;
-  const since = phase === before.status.phase ? before.status.since : timestamp(now);
-  const begun = firstDelete(observation, attempt)?.resource;
-  const resources = observation.learned.resources.map((entry) =>
-    entry.id === begun?.id ? { ...entry, deletingSince: timestamp(now) } : entry,
-  );
-  const lastAnnounced = isNews(observation, progress) ? timestamp(now) : before.status.announcedAt;
-  const announcedAt = phase === 'Deleting' ? lastAnnounced : undefined;
   const keeping = planKeepAnnotation(observation);
-  const record = {
-    ...before,
-    status: {
-      ...observation.learned,
-      resources,
-      phase,
-      since,
-      reason,
-      message,
-      waitingFor,
-      announcedAt,
-      keepAnnotatedAt: keeping.tries,
-    },
-  };
+  const status = { ...statusAfter(observation, attempt, progress), keepAnnotatedAt: keeping.tries };
+  const record = { ...before, status };
   const isOver = failure === undefined && attempt.steps.length === 0 && mayEnd(record, observation);
 
   const reports: Effect[] = [
-    ...(sameJson(record.status, before.status) ? [] : [{ type: 'saveRecord' as const, record }]),
+    ...(sameJson(status, storedStatus(before, attempt)) ? [] : [{ type: 'saveRecord' as const, record }]),
     ...notices(observation, attempt, progress).map((notice) => aboutRecord(record, notice)),
   ];
   const changes = service ? serviceEffects(service, progress, observation) : [];
@@ -80,6 +61,37 @@ export function conclude(observation: Observation, attempt: Attempt): Conclusion
     effects,
     outcome: failure === undefined ? nextVisit(record, observation, attempt) : failed(failure),
   };
+}
+
+/** The steps to take. What a live Service's record says does not depend on them, so one write holds it and the new proof. */
+export function planSteps(observation: Observation): Step[] {
+  const steps = nextSteps(observation);
+  const [first, ...rest] = steps;
+  if (first?.type !== 'remember' || observation.record.spec.teardown || observation.record.spec.withdrawn)
+    return steps;
+  const progress = progressOf(observation, { steps });
+  // What the record says counts as announced, and a crash among the steps must not swallow a warning.
+  if (notices(observation, { steps }, progress).some(({ type }) => type === 'Warning')) return steps;
+  return [
+    { ...first, record: { ...first.record, status: statusAfter(observation, { steps }, progress) } },
+    ...rest,
+  ];
+}
+
+const storedStatus = (before: LoadBalancerRecord, { steps: [first] }: Attempt): Status =>
+  (first?.type === 'remember' ? first.record : before).status;
+
+function statusAfter(observation: Observation, attempt: Attempt, progress: Progress): Status {
+  const { record, learned, now } = observation;
+  const { phase, reason, message, waitingFor } = progress;
+  const since = phase === record.status.phase ? record.status.since : timestamp(now);
+  const begun = firstDelete(observation, attempt)?.resource;
+  const resources = learned.resources.map((entry) =>
+    entry.id === begun?.id ? { ...entry, deletingSince: timestamp(now) } : entry,
+  );
+  const lastAnnounced = isNews(observation, progress) ? timestamp(now) : record.status.announcedAt;
+  const announcedAt = phase === 'Deleting' ? lastAnnounced : undefined;
+  return { ...learned, resources, phase, since, reason, message, waitingFor, announcedAt };
 }
 
 const isRelease = ({ type }: Effect): boolean => type === 'changeMetadata';
@@ -127,67 +139,4 @@ function serviceEffects(service: Service, progress: Progress, observation: Obser
   if (!showsCondition) return parting;
   const message = withAdvice(progress, service);
   return [...conditionEffects(service, { isDone, reason: progress.reason, message }, now), ...parting];
-}
-
-const POLL = { afterProgress: 50, shortest: 250, longest: 30_000 };
-
-/** A wait is polled less often the longer it has lasted. All else is woken by a change or by the resync. */
-function nextVisit(
-  { spec, status }: LoadBalancerRecord,
-  observation: Observation,
-  attempt: Attempt,
-): Outcome {
-  const { settings, now } = observation;
-  if (!spec.teardown) return DONE;
-  // Each resource has one first delete, so no Service can keep its turn for ever.
-  if (firstDelete(observation, attempt)) return advancing(POLL.afterProgress);
-  const [step] = attempt.steps;
-  if (step && step.type !== 'delete') return waiting(POLL.afterProgress);
-
-  const since = Date.parse(status.since);
-  if (status.phase !== 'Deleting') {
-    const isFirstVisit = observation.record.status.phase !== status.phase;
-    const left = since + settings.settle - now;
-    return status.phase === 'Settling' && (left > 0 || isFirstVisit) ? waiting(left) : DONE;
-  }
-  const longest = Math.min(POLL.longest, settings.resync);
-  const graceEnd = graceEndsAt(observation);
-  if (graceEnd !== undefined) return waiting(Math.min(graceEnd - now, longest));
-  if (settings.mode === 'audit') return DONE;
-  const isUnderWay = owned(observation).some(({ resource }) => resource.busy);
-  return isUnderWay ? whileCloudWorks(status, now, longest) : waiting(pauseFor(status, now, longest));
-}
-
-/** A record's times are in whole seconds. */
-const JUST_NOW = 2000;
-
-/**
- * Letting a Service go changes its record, but not the cloud. If a look has only just found everything gone,
- * the next is the one that ends the settle time.
- */
-export function whileJustCleared(
-  { status }: LoadBalancerRecord,
-  settle: number,
-  now: number,
-): Outcome | undefined {
-  const age = now - Date.parse(status.since);
-  const isClear = status.reason === 'ResourcesGone' && status.resources.every(({ gone }) => gone);
-  return isClear && age < Math.min(JUST_NOW, settle) ? waiting(settle - age) : undefined;
-}
-
-/** How long a delete that the cloud has accepted counts as under way, and not as stuck. */
-const PATIENCE = 120_000;
-
-const lastDeleteIn = ({ resources }: Status): number =>
-  Math.max(...resources.flatMap(({ deletingSince }) => (deletingSince ? Date.parse(deletingSince) : [])));
-
-function pauseFor(status: Status, now: number, longest: number): number {
-  const waited = now - Math.max(Date.parse(status.since), lastDeleteIn(status));
-  return Math.min(Math.max(waited / 5, POLL.shortest), longest);
-}
-
-/** A teardown keeps its turn while its delete is under way, so that of many the first finishes as soon as a single one. */
-export function whileCloudWorks(status: Status, now: number, longest: number): Outcome {
-  const pause = pauseFor(status, now, longest);
-  return now - lastDeleteIn(status) < PATIENCE ? advancing(pause) : waiting(pause);
 }

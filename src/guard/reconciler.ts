@@ -11,9 +11,10 @@ import { sameJson } from '../support/values.js';
 import type { Audit } from '../record/audit.js';
 import type { Logger } from '../telemetry/log.js';
 import { ReleaseRefused, type Cluster } from './cluster.js';
-import { conclude, whileCloudWorks, whileJustCleared } from './conclusion.js';
+import { conclude, planSteps } from './conclusion.js';
 import { departures, leftInPlace } from './departures.js';
 import { gather, unreadable, type CloudRead, type Target } from './gather.js';
+import { whileCloudWorks, whileControllerBegins, whileJustCleared } from './pace.js';
 import { firstDelete, progressOf, RELEASE_REFUSED, type Attempt } from './progress.js';
 import type { LoadBalancerRecord } from '../record/record.js';
 import { planRegistration, UNCHECKED, type RegistrationPlan } from './registration.js';
@@ -101,10 +102,12 @@ export class Reconciler {
     const record = cluster.record(uid);
     if (!record) return DONE;
     if (!this.isUpToDate(record) || this.awaitsWatch(record)) return waiting(CATCH_UP);
-    const settling = !cluster.service(uid) && whileJustCleared(record, settings.settle, clock.now());
-    if (settling) return settling;
-    const stillBusy = await this.glanceAtAwaited(record);
-    if (stillBusy) return stillBusy;
+    const service = cluster.service(uid);
+    const tooEarly = service
+      ? whileControllerBegins(record, service, clock.now())
+      : whileJustCleared(record, settings.settle, clock.now());
+    const pause = tooEarly ?? (await this.glanceAtAwaited(record));
+    if (pause) return pause;
     let read = await this.readCloud(record);
     let judged = this.judge(record, read);
 
@@ -125,7 +128,7 @@ export class Reconciler {
     if (!judged) return waiting(CATCH_UP);
 
     const isTooSlow = callsForDelete(judged) && !this.isRecent(read);
-    const { attempt, saved } = await this.take(isTooSlow ? [] : nextSteps(judged), read, record);
+    const { attempt, saved } = await this.take(isTooSlow ? [] : planSteps(judged), read, record);
     if (this.options.isOver()) return DONE;
     this.noteInHistory(judged, attempt);
     const outcome = await this.report(

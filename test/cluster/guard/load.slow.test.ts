@@ -63,7 +63,8 @@ test(
     const hang = gateway.inject(isStuck, { kind: 'hang' });
     for (const name of stuck) await team.delete(name);
     await allAre(({ status }) => status.phase === 'Deleting');
-    const service = await team.create('new');
+    // With a pin it is due at once, and gives the controller no head start.
+    const service = await team.create('new', { spec: { loadBalancerIP: '192.0.2.9' } });
     await eventually(() => team.record(service), PATIENCE);
 
     const since = gateway.calls.length;

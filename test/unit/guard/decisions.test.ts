@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { occm } from '../../../src/conventions/occm/index.js';
-import { conclude } from '../../../src/guard/conclusion.js';
+import { conclude, planSteps } from '../../../src/guard/conclusion.js';
 import { gather } from '../../../src/guard/gather.js';
 import { planRegistration } from '../../../src/guard/registration.js';
-import { nextSteps } from '../../../src/guard/steps.js';
+import { whileControllerBegins } from '../../../src/guard/pace.js';
 import { observe } from '../../../src/guard/observation.js';
 import { Nodes } from '../../../src/kube/node.js';
 import { EPOCH, FINALIZER, KEEP, service, settings } from '../../support/builders.js';
@@ -48,11 +48,13 @@ function guardOf(changes) {
       now: EPOCH + elapsed,
     };
     const judged = observe(circumstances, { scope: { project: 'demo', region: 'one' }, found });
-    const steps = nextSteps(judged);
+    const steps = planSteps(judged);
     const { effects, outcome } = conclude(judged, { steps });
-    record = effects.find(({ type }) => type === 'saveRecord')?.record ?? record;
+    const saves = [...steps, ...effects].filter(({ type }) => type === 'remember' || type === 'saveRecord');
+    record = saves.at(-1)?.record ?? record;
     return {
       steps,
+      saves,
       outcome,
       notices: effects.flatMap(({ notice }) => notice ?? []),
       status: record.status,
@@ -65,6 +67,45 @@ test('a resource is recorded in one pass and deleted only in the next', () => {
   const pass = guardOf({ terminating: true });
   expect(pass([address()]).steps.map(({ type }) => type)).toEqual(['remember']);
   expect(pass([address()]).steps.map(({ type }) => type)).toEqual(['delete']);
+});
+
+test("one write before the tags holds a live Service's proof and its state", () => {
+  const group = {
+    ...address({ kind: 'security group', id: 'group', address: undefined }),
+    name: `lb-sg-${service().uid}-shop-web`,
+    description: 'Security Group for shop/web Service LoadBalancer in cluster prod',
+  };
+  const { steps, saves, notices } = guardOf({})([group]);
+  expect(steps.map(({ type }) => type)).toEqual(['remember', 'addTag', 'addTag']);
+  expect(saves).toMatchObject([
+    { record: { status: { reason: 'InUse', resources: [{ proof: 'NamedByUID' }] } } },
+  ]);
+  expect(notices).toMatchObject([{ reason: 'InUse' }]);
+});
+
+test('a crash before the tags are on does not swallow a warning', () => {
+  const pass = guardOf({ annotations: { 'external-dns.alpha.kubernetes.io/hostname': 'shop.example' } });
+  const { saves, notices } = pass([address()]);
+  const warning = notices.find(({ type }) => type === 'Warning');
+  expect(saves.map(({ record }) => record.status.message.includes(warning.message))).toEqual([false, true]);
+});
+
+test.each([
+  ['with nothing to show', {}, 0, 3000],
+  ['with nothing to show, after a while', {}, 3000, undefined],
+  ['by a clock that was set back', {}, -60_000, undefined],
+  ['with an address', { addresses: ['192.0.2.1'] }, 0, undefined],
+  ['with a hostname', { hostnames: ['lb.example'] }, 0, undefined],
+  ['with a wish to keep', { annotations: { [KEEP]: 'true' } }, 0, undefined],
+  ['with a pin', { loadBalancerIP: '192.0.2.1' }, 0, undefined],
+  ['that is being deleted', { terminating: true }, 0, undefined],
+])("the controller's head start on a new Service %s", (_, changes, age, left) => {
+  const subject = service({ finalizers: [FINALIZER], addresses: [], ...changes });
+  const [{ record }] = planRegistration({
+    ...{ uid: subject.uid, service: subject, conventions: [occm], settings: settings(), now: EPOCH },
+    ...{ isTagTaken: () => false, newServiceTag: () => 'tag' },
+  }).effects;
+  expect(whileControllerBegins(record, subject, EPOCH + age)?.after).toBe(left);
 });
 
 test('a delete that has no effect is tried less and less often, and announced once', () => {

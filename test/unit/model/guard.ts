@@ -4,12 +4,12 @@ import { chK8sLbaas } from '../../../src/conventions/ch-k8s-lbaas.js';
 import { interpreterOf, type ServiceConvention } from '../../../src/conventions/convention.js';
 import { gce } from '../../../src/conventions/gce/index.js';
 import { occm } from '../../../src/conventions/occm/index.js';
-import { conclude } from '../../../src/guard/conclusion.js';
+import { conclude, planSteps } from '../../../src/guard/conclusion.js';
 import type { Effect } from '../../../src/guard/effects.js';
 import { gather, type WatchedCluster } from '../../../src/guard/gather.js';
 import type { Attempt } from '../../../src/guard/progress.js';
 import { planRegistration } from '../../../src/guard/registration.js';
-import { nextSteps, type Step } from '../../../src/guard/steps.js';
+import type { Step } from '../../../src/guard/steps.js';
 import { observe } from '../../../src/guard/observation.js';
 import { Nodes, NodeSchema } from '../../../src/kube/node.js';
 import { ServiceSchema } from '../../../src/kube/service.js';
@@ -170,7 +170,7 @@ export class Guard {
     const judged = observe({ ...target, settings, now: world.now }, look);
     if (record.spec.teardown)
       for (const finding of judged.findings) this.rulings.set(finding.resource.id, finding);
-    const steps = nextSteps(judged);
+    const steps = planSteps(judged);
     let setback: Attempt['setback'];
     for (const step of steps) setback ??= await this.take(step, session, trouble);
     this.apply(uid, conclude(judged, { steps, setback }).effects);
