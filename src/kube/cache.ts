@@ -16,10 +16,12 @@ const CURRENT_WITHIN = 2500;
 const FRESH_WITHIN = 30_000;
 /** A listing costs time in proportion to its size, so in a large cluster one serves the deletes of a few seconds. */
 const LISTING_SERVES_PER_ITEM = 2;
+/** For the same reason, a large cluster's watch gets longer to show that no listing is needed. */
+const AWAIT_WATCH = { perItem: 0.25, longest: 1500, poll: 10 };
 const RETRY = { first: 200, longest: 5000 };
 
 /** A raw page is many times the size of what is kept of it, and sets the peak of memory. */
-const PAGE_SIZE = '200';
+const PAGE_SIZE = 200;
 
 const PageSchema = z.object({
   metadata: z.object({ resourceVersion: z.string(), continue: z.string().optional() }),
@@ -33,7 +35,20 @@ const EventSchema = z.object({
   }),
 });
 
-const VersionSchema = z.object({ metadata: z.object({ uid: z.string(), resourceVersion: z.string() }) });
+const VersionSchema = z.object({
+  metadata: z.object({ uid: z.string(), name: z.string(), resourceVersion: z.string() }),
+});
+
+/** Gives the cached item if it is of the same version, since a second copy of each would double the memory. */
+export const cachedOrParsed = <Item extends Cached>(
+  schema: z.ZodType<Item>,
+  lookUp: (metadata: { uid: string; name: string }) => Item | undefined,
+): z.ZodType<Item> =>
+  z.unknown().transform((raw) => {
+    const { metadata } = VersionSchema.parse(raw);
+    const cached = lookUp(metadata);
+    return cached?.resourceVersion === metadata.resourceVersion ? cached : schema.parse(raw);
+  });
 
 interface Comparison {
   startedAt: number;
@@ -78,7 +93,7 @@ export async function listAll<Item>(
   const items: Item[] = [];
   for (let next = ''; ;) {
     const page = PageSchema.parse(
-      await api.list(path, { limit: PAGE_SIZE, continue: next, ...selecting(labelSelector) }),
+      await api.list(path, { limit: `${PAGE_SIZE}`, continue: next, ...selecting(labelSelector) }),
     );
     items.push(...page.items.map((item) => schema.parse(item)));
     next = page.metadata.continue ?? '';
@@ -159,12 +174,26 @@ export class Cache<Item extends Cached> {
   private compareAfter(earlier: Comparison | undefined): Comparison {
     const comparison: Comparison = {
       startedAt: Infinity,
-      done: Promise.allSettled([earlier?.done]).then(() => {
+      done: Promise.allSettled([earlier?.done]).then(async () => {
         comparison.startedAt = this.options.clock.monotonic();
-        return this.compareWithListing();
+        if (!(await this.reachesLatest())) await this.compareWithListing();
       }),
     };
     return comparison;
+  }
+
+  /** A watch brings changes in order. Once it has passed the version of a consistent read, it has missed nothing before that. */
+  private async reachesLatest(): Promise<boolean> {
+    const { api, clock, path } = this.options;
+    if (this.items.size <= PAGE_SIZE) return false;
+    const before = this.position;
+    const latest = PageSchema.parse(await api.list(path, { limit: '1' })).metadata.resourceVersion;
+    // After a restore of etcd, versions have gone backwards and prove nothing.
+    if (isNewer(before, latest)) return false;
+    const deadline = clock.monotonic() + Math.min(this.items.size * AWAIT_WATCH.perItem, AWAIT_WATCH.longest);
+    while (isNewer(latest, this.position) && clock.monotonic() < deadline)
+      await clock.sleep(AWAIT_WATCH.poll);
+    return !isNewer(latest, this.position);
   }
 
   /** What the listing lacks stays until its deletion arrives, since that brings its last state. */
@@ -172,14 +201,9 @@ export class Cache<Item extends Cached> {
     const { api, path, schema, labelSelector } = this.options;
     const deletedMeanwhile = new Set<string>();
     this.deletionsSeen.add(deletedMeanwhile);
-    // Nearly all are as cached, and a second copy of those would double the memory.
-    const cachedOrParsed = z.unknown().transform((raw) => {
-      const { uid, resourceVersion } = VersionSchema.parse(raw).metadata;
-      const cached = this.items.get(uid);
-      return cached?.resourceVersion === resourceVersion ? cached : schema.parse(raw);
-    });
+    const reading = cachedOrParsed(schema, ({ uid }) => this.items.get(uid));
     try {
-      const { items } = await listAll(api, path, cachedOrParsed, labelSelector);
+      const { items } = await listAll(api, path, reading, labelSelector);
       for (const item of items)
         if (this.isNews(item) && !deletedMeanwhile.has(item.uid)) this.announce(item.uid, item);
     } finally {

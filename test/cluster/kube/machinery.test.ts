@@ -89,6 +89,63 @@ test('those who ask during a slow listing share the next, which shows what the s
   expect(cache.get(metadata.uid!)?.annotations).toEqual({ note: 'later' });
 });
 
+describe('a cache of more than one page', () => {
+  async function largeCache() {
+    const team = await Team.join(plane);
+    await team.kubectl(
+      'create',
+      'rolebinding',
+      'view',
+      '--clusterrole=view',
+      `--serviceaccount=${team.namespace}:default`,
+    );
+    const create = async (name: string) =>
+      (await team.create(name, { spec: { type: 'ClusterIP', clusterIP: 'None' } })).metadata.uid!;
+    await Promise.all(Array.from({ length: 201 }, (_, index) => create(`inner-${index}`)));
+    const faults = { refusesListings: false };
+    const proxy = await startApiProxy(plane, async (_, { query }) =>
+      faults.refusesListings && Number(query.get('limit')) > 1 ? 'drop' : undefined,
+    );
+    onTestFinished(() => proxy.stop());
+    const { api } = connectTo({
+      kubeconfig: await eventually(() => plane.kubeconfigFor(team.namespace, 'default', proxy.url)),
+    });
+    const cache = new Cache({
+      ...{ api, log, clock: systemClock, path: team.path(), schema: ServiceSchema },
+      indexKeys: () => [],
+      onChange: () => undefined,
+    });
+    untilTestEnds((signal) => cache.run(signal));
+    await eventually(() => cache.isFresh());
+    return { cache, create, faults, stallWatch: () => proxy.stallWatches(team.path()) };
+  }
+
+  test('catches up with no listing while its watch works', async () => {
+    const { cache, create, faults } = await largeCache();
+    faults.refusesListings = true;
+    // A write to any other kind of object can put the latest version ahead of the watch.
+    let tries = 0;
+    const uid = await eventually(async () => {
+      const created = await create(`heir-${tries++}`);
+      await cache.catchUp(0);
+      return created;
+    });
+    expect(cache.get(uid)).toBeDefined();
+  });
+
+  test('finds what a stalled watch has missed, or fails', async () => {
+    const { cache, create, faults, stallWatch } = await largeCache();
+    stallWatch();
+    const uid = await create('heir');
+    faults.refusesListings = true;
+    await expect(cache.catchUp(0)).rejects.toThrow();
+    expect(cache.get(uid)).toBeUndefined();
+    faults.refusesListings = false;
+    await cache.catchUp(0);
+    expect(cache.get(uid)?.name).toBe('heir');
+  });
+});
+
 test('a cache knows when its watch has gone silent, and recovers from that and from a restart', async () => {
   const team = await Team.join(plane);
   await team.kubectl(

@@ -10,7 +10,10 @@ import type { Stage } from './stage.js';
 export type Moment = 'before' | 'after';
 
 /** `after` is once the call has taken effect, before its sender hears so. `'drop'` cuts the connection. */
-export type ApiHook = (moment: Moment, call: { method: string; path: string }) => Promise<'drop' | undefined>;
+export type ApiHook = (
+  moment: Moment,
+  call: { method: string; path: string; query: URLSearchParams },
+) => Promise<'drop' | undefined>;
 
 /** Stands before the API server, with its certificate, as a gateway stands before the cloud. */
 export async function startApiProxy(plane: ControlPlane, hook: ApiHook) {
@@ -22,7 +25,7 @@ export async function startApiProxy(plane: ControlPlane, hook: ApiHook) {
 
   async function relay(incoming: IncomingMessage, response: ServerResponse) {
     const { method = 'GET', url = '/', headers } = incoming;
-    const call = { method, path: url.replace(/\?.*/, '') };
+    const call = { method, path: url.replace(/\?.*/, ''), query: new URL(url, plane.url).searchParams };
     if ((await hook('before', call)) === 'drop') return void response.destroy();
     const reply = await new Promise<IncomingMessage>((resolve, reject) => {
       incoming.pipe(request(plane.url + url, { method, headers, agent }, resolve).on('error', reject));
