@@ -1,5 +1,6 @@
 import type { Clock } from '../support/clock.js';
 import { messageOf } from '../support/errors.js';
+import { Alarms } from './alarms.js';
 import { isConflict } from './api.js';
 
 /** How a pass ended. Waiting is not failing: only failures back off. */
@@ -45,19 +46,20 @@ export class Queue {
   private readonly again = new Set<string>();
   /** The keys of `addSoon` for which no pass has begun since. */
   private readonly soon = new Set<string>();
-  private readonly timers = new Map<string, AbortController>();
+  private readonly alarms: Alarms;
   private readonly failures = new Map<string, number>();
   /** Counted separately, so that a mass of routine failures does not put off an urgent key's retry. */
   private readonly lastRetrySlot = { urgent: -Infinity, routine: -Infinity };
   private turnsSinceRoutine = 0;
   private state: 'paused' | 'started' | 'stopped' = 'paused';
 
-  constructor(private readonly options: QueueOptions) {}
+  constructor(private readonly options: QueueOptions) {
+    this.alarms = new Alarms(options.clock, (key) => this.add(key));
+  }
 
   add(key: string): void {
     if (this.state === 'stopped') return;
-    this.timers.get(key)?.abort();
-    this.timers.delete(key);
+    this.alarms.cancel(key);
     const { urgent, routine } = this.lanes;
     if (this.running.has(key)) {
       this.again.add(key);
@@ -104,7 +106,7 @@ export class Queue {
   /** Resolves once the passes under way have ended. */
   async stop(): Promise<void> {
     this.state = 'stopped';
-    for (const timer of this.timers.values()) timer.abort();
+    this.alarms.cancelAll();
     await Promise.all(this.running.values());
   }
 
@@ -152,7 +154,7 @@ export class Queue {
     }
 
     if (this.again.delete(key)) this.add(key);
-    else if (delay !== undefined) this.addAfter(key, delay);
+    else if (delay !== undefined) this.alarms.set(key, delay);
     this.pump();
   }
 
@@ -165,13 +167,5 @@ export class Queue {
     const slot = Math.max(this.lastRetrySlot[lane], now - burst * interval) + interval;
     this.lastRetrySlot[lane] = slot;
     return Math.max(Math.min(BACKOFF.first * 2 ** failures, BACKOFF.longest), slot - now);
-  }
-
-  private addAfter(key: string, delay: number): void {
-    const timer = new AbortController();
-    this.timers.set(key, timer);
-    void this.options.clock.sleep(delay, timer.signal).then(() => {
-      if (!timer.signal.aborted) this.add(key);
-    });
   }
 }
