@@ -66,6 +66,17 @@ describe('rendering', () => {
     expect(await template(values)).toMatchObject({ code: 1, stderr: expect.stringContaining(culprit) });
   });
 
+  test("for private GKE, the API server's calls go to port 10250 of each Pod", async () => {
+    const values = { webhookPort: 10250, networkPolicy: { enabled: true } };
+    const objects = parseAllDocuments(await succeeded(template(values))).map((document) => document.toJS());
+    const specOf = (kind: string) => objects.find((object) => object?.kind === kind).spec;
+    const [{ args, ports }] = specOf('Deployment').template.spec.containers;
+    const [{ targetPort }] = specOf('Service').ports;
+    expect(ports).toContainEqual(expect.objectContaining({ name: targetPort, containerPort: 10250 }));
+    expect(args).toContain('--webhook-port=10250');
+    expect(specOf('NetworkPolicy').ingress[0].ports).toContainEqual({ port: targetPort });
+  });
+
   test('with every option set, gives objects that the API server accepts', async () => {
     const digest = `sha256:${'0'.repeat(64)}`;
     const values = {
