@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { hostname } from 'node:os';
 import type { Command } from 'commander';
 import { ExpiryWatch } from '../clouds/expiry.js';
+import { sharingListings } from '../clouds/shared-listings.js';
 import { serviceConventions, sourcesBesideServices } from '../conventions/convention.js';
 import { exportGuard } from '../guard/gauges.js';
 import { Guard } from '../guard/guard.js';
@@ -53,7 +54,6 @@ async function serve(flags: ServeFlags): Promise<void> {
     [{}, Number(election.isLeader())],
   ]);
   exportGuard(metrics, () => guard, clock);
-  exportSweep(metrics, () => report);
   exportSweepAge(metrics, () => wholeAt, flags.sweepInterval, clock);
 
   const history = new HistoryWriter({
@@ -76,7 +76,9 @@ async function serve(flags: ServeFlags): Promise<void> {
   };
   requireClusterName(flags);
   const liveName = await providerOf(flags).readClusterName?.({ api, clock, log });
-  const access = await openCloud(flags, { clock, log, writeGate, metrics, liveName });
+  const opened = await openCloud(flags, { clock, log, writeGate, metrics, liveName });
+  const access = { ...opened, cloud: sharingListings(opened.cloud) };
+  exportSweep(metrics, () => report, access.conventions);
   const expiry = new ExpiryWatch(access.cloud, clock, log);
   metrics.gauge(
     'mooring_credential_expiry_timestamp_seconds',
@@ -109,12 +111,12 @@ async function serve(flags: ServeFlags): Promise<void> {
     'serving',
   );
 
-  const schedule: Schedule = {
+  const schedule: Omit<Schedule, 'startedAt'> = {
     ...sweepSettings(flags, log),
     ...access,
     maxReadAge: flags.maxReadAge,
     clusterId: settings.clusterId,
-    cluster: { api, id: settings.clusterId },
+    cluster: { api, id: settings.clusterId, cached: () => guard?.cluster },
     clock,
     log,
     audit: new Audit({ by: 'sweep', log, clock, history }),
@@ -132,7 +134,7 @@ async function serve(flags: ServeFlags): Promise<void> {
       guard.run(term),
       expiry.run(term),
       history.trimPeriodically(term),
-      schedule.interval > 0 && sweepPeriodically(schedule, term),
+      schedule.interval > 0 && sweepPeriodically({ ...schedule, startedAt: guard.startedAt }, term),
     ]);
     guard = report = wholeAt = undefined;
   }, signal);

@@ -1,4 +1,5 @@
 import type { Cloud, CloudSession } from './cloud.js';
+import { forwardingTo } from './forwarding.js';
 import type { Metrics } from '../telemetry/metrics.js';
 
 /** The same cloud, with each operation counted. */
@@ -14,16 +15,11 @@ export function measured(cloud: Cloud, { cloudCalls, deletions }: Metrics): Clou
     }
   };
 
+  // `withBackends` is mostly answered from memory, so counting it would hide a failing cloud among successes.
   const measuredSession = (session: CloudSession): CloudSession => ({
-    scope: session.scope,
-    addressQuota: session.addressQuota?.bind(session),
-    credentialExpiry: session.credentialExpiry?.bind(session),
+    ...forwardingTo(session),
     get: (kind, id) => count('get', session.get(kind, id)),
     search: (search) => count('search', session.search(search)),
-    // Mostly answered from memory, so counting it would hide a failing cloud among successes.
-    withBackends: (resource, mayBeOld) => session.withBackends(resource, mayBeOld),
-    withPresence: (resources) => session.withPresence(resources),
-    clockOffset: (kind) => session.clockOffset(kind),
     list: (kind, onSkipped) => count('list', session.list(kind, onSkipped)),
     addTag: (resource, tag) => count('tag', session.addTag(resource, tag)),
     removeTag: (resource, tag) => count('untag', session.removeTag(resource, tag)),

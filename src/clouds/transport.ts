@@ -140,7 +140,8 @@ export class Transport {
       if (progress.isSent && request.method === 'DELETE') throw new Unconfirmed(failure.message);
       throw wasCut(error) ? new Cut(failure.message) : failure;
     } finally {
-      done.abort();
+      // Without a reason, each abort would make an exception and its stack trace.
+      done.abort('done');
     }
   }
 
@@ -163,17 +164,21 @@ export class Transport {
     return new Promise((resolve, reject) => {
       const chunks: Buffer[] = [];
       let head = { status: 0, headers: {} };
+      let isAnswered = false;
       this.routes.to(url).dispatch(toDispatch(request, url), {
         // Runs once the connection stands, just before the first byte. Connecting can outlast a lease.
         onRequestStart: (controller) => {
           const refusal = abandoned.aborted ? failed(request, 'abandoned') : this.refusalOf(request);
           if (refusal !== undefined) controller.abort(refusal);
           else progress.isSent = true;
-          abandoned.addEventListener('abort', () => controller.abort(failed(request, 'abandoned')));
+          abandoned.addEventListener('abort', () => {
+            if (!isAnswered) controller.abort(failed(request, 'abandoned'));
+          });
         },
         onResponseStart: (_, status, headers) => (head = { status, headers }),
         onResponseData: (_, chunk) => chunks.push(chunk),
         onResponseEnd: () => {
+          isAnswered = true;
           const text = Buffer.concat(chunks).toString();
           resolve({ ...head, body: request.form === undefined ? parseJson(text) : text });
         },

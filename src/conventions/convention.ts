@@ -132,7 +132,8 @@ export const NOT_THE_CONTROLLERS = 'the controller did not make it';
 
 type Values = string | readonly (string | undefined)[] | undefined;
 
-const listOf = (values: Values): string[] => [values].flat().flatMap((value) => value || []);
+const listOf = (values: Values): string[] =>
+  (typeof values === 'object' ? values : [values]).filter((value): value is string => Boolean(value));
 
 export const searchBy = (kind: string, field: Search['field'], values: Values): Search[] =>
   listOf(values).map((value) => ({ kind, field, value }));

@@ -3,6 +3,7 @@ import type { KubeApi } from '../kube/api.js';
 import type { Change } from '../kube/cache.js';
 import { Queue, waiting, type Outcome } from '../kube/queue.js';
 import { fullName, isHeld, wantsLoadBalancer, type Service } from '../kube/service.js';
+import { untilNextBeat } from '../support/clock.js';
 import { messageOf } from '../support/errors.js';
 import { sameJson, unique } from '../support/values.js';
 import { Cluster, type ClusterOptions } from './cluster.js';
@@ -15,6 +16,7 @@ import {
 } from '../conventions/convention.js';
 import { Reconciler, type Dependencies } from './reconciler.js';
 import { isInert, unmatchedAddresses, type InertRecord, type LoadBalancerRecord } from '../record/record.js';
+import { isUrgentWish } from './pace.js';
 import { UNCHECKED } from './registration.js';
 import { takeSnapshot } from './snapshot.js';
 
@@ -31,10 +33,21 @@ const LONG_BACKLOG = 100;
 /** A new address is looked for at once: no history or record can name one that went before any look found it. */
 function isRoutine(record: LoadBalancerRecord): boolean {
   const { teardown, wishes } = record.spec;
-  const hasWish = wishes.keepAddress || wishes.pinnedAddresses.length > 0;
   return (
-    !teardown && !hasWish && record.status.reason !== UNCHECKED && unmatchedAddresses(record).length === 0
+    !teardown &&
+    !isUrgentWish(wishes) &&
+    record.status.reason !== UNCHECKED &&
+    unmatchedAddresses(record).length === 0
   );
+}
+
+/** A controller writes its load balancer's ID just before the address, and one write of the record can hold both. */
+function precedesAddress({ before, after }: Change<Service>, convention: ServiceConvention): boolean {
+  const { idAnnotation } = convention;
+  if (!idAnnotation || !before || !after || !wantsLoadBalancer(after) || after.addresses.length > 0)
+    return false;
+  const isGained = idAnnotation in after.annotations && !(idAnnotation in before.annotations);
+  return isGained && !isUrgentWish(convention.wishes(after));
 }
 
 /** One leader's term: watches the cluster, and turns changes and the resync into passes. */
@@ -44,11 +57,14 @@ export class Guard {
   private readonly registering: Queue;
   private readonly reconciling: Queue;
   private readonly listedAt: Map<ServiceConvention, number>;
+  /** The periodic sweep counts from the same moment, so that one listing of the cloud can serve both. */
+  readonly startedAt: number;
   private isSynced = false;
 
   constructor(private readonly options: GuardOptions) {
     const { api, conventions, settings, clock, log } = options;
-    this.listedAt = new Map(conventions.map((convention) => [convention, clock.monotonic()]));
+    this.startedAt = clock.monotonic();
+    this.listedAt = new Map(conventions.map((convention) => [convention, this.startedAt]));
     this.cluster = new Cluster({
       ...{ api, clock, log },
       clusterId: settings.clusterId,
@@ -120,7 +136,8 @@ export class Guard {
     });
   }
 
-  private onServiceChange({ uid, before, after, final }: Change<Service>): void {
+  private onServiceChange(change: Change<Service>): void {
+    const { uid, before, after, final } = change;
     const substance = (service: Service | undefined, ignoresFinalizers = false): unknown => ({
       ...service,
       resourceVersion: '',
@@ -129,7 +146,8 @@ export class Guard {
       ...(service && wantsLoadBalancer(service) && ignoresFinalizers && { finalizers: isHeld(service) }),
     });
     if (sameJson(substance(before), substance(after))) return;
-    this.registering.add(uid);
+    if (this.options.conventions.some((each) => precedesAddress(change, each))) this.registering.addSoon(uid);
+    else this.registering.add(uid);
     // The first listing is no change: the resync covers it with one listing of the cloud.
     if (!this.isSynced || sameJson(substance(before, true), substance(after, true))) return;
 
@@ -159,16 +177,16 @@ export class Guard {
     const { settings, clock, log } = this.options;
     let retry = FIRST_RESYNC_RETRY;
     while (!signal.aborted) {
-      let pause = settings.resync;
+      let longest = Infinity;
       try {
         await this.resync(convention, signal);
         retry = FIRST_RESYNC_RETRY;
       } catch (error) {
         log.warn({ error: messageOf(error) }, 'cannot list the cloud');
-        pause = Math.min(retry, pause);
+        longest = retry;
         retry *= 2;
       }
-      await clock.sleep(pause, signal);
+      await clock.sleep(Math.min(untilNextBeat(clock, this.startedAt, settings.resync), longest), signal);
     }
   }
 

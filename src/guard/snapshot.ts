@@ -1,8 +1,12 @@
-import { searchValues, type CloudReader, type CloudSession, type Resource } from '../clouds/cloud.js';
-import { matches, searchKey } from '../clouds/follow.js';
+import {
+  searchValues,
+  type CloudReader,
+  type CloudSession,
+  type Resource,
+  type Search,
+} from '../clouds/cloud.js';
+import { matches } from '../clouds/follow.js';
 import { Multimap } from '../support/multimap.js';
-
-const FIELDS = ['id', 'name', 'description', 'address', 'parent', 'tag', 'uses'] as const;
 
 /** Answers reads from one listing of each kind. It is out of date from the start, so it never justifies a write. */
 export async function takeSnapshot(session: CloudSession, kinds: readonly string[]): Promise<CloudReader> {
@@ -15,22 +19,23 @@ export async function takeSnapshot(session: CloudSession, kinds: readonly string
 }
 
 export function snapshotOf(session: CloudSession, resources: readonly Resource[]): CloudReader {
-  const index = new Multimap<Resource>();
-  for (const resource of resources) {
-    const keys = FIELDS.flatMap((field) =>
-      searchValues(resource, field).map((value) => searchKey({ kind: resource.kind, field, value })),
-    );
-    index.add(keys, resource);
-  }
+  // A convention searches each kind by a few of its fields, so an index is made only when it is needed.
+  const indexes = new Map<string, Multimap<Resource>>();
+  const indexFor = ({ kind, field }: Search): Multimap<Resource> => {
+    let index = indexes.get(`${kind}/${field}`);
+    if (index) return index;
+    indexes.set(`${kind}/${field}`, (index = new Multimap()));
+    for (const each of resources) if (each.kind === kind) index.add(searchValues(each, field), each);
+    return index;
+  };
+  const find = (search: Search): Resource[] =>
+    indexFor(search)
+      .get(search.value)
+      .filter((each) => matches(each, search));
   return {
     scope: session.scope,
-    get: (kind, id) => Promise.resolve(index.get(searchKey({ kind, field: 'id', value: id }))[0]),
-    search: ({ kind, field, value, withTag }) =>
-      Promise.resolve(
-        index
-          .get(searchKey({ kind, field, value }))
-          .filter((each) => matches(each, { kind, field, value, withTag })),
-      ),
+    get: (kind, id) => Promise.resolve(find({ kind, field: 'id', value: id })[0]),
+    search: (search) => Promise.resolve(find(search)),
     withBackends: (resource) => session.withBackends(resource),
     clockOffset: (kind) => session.clockOffset(kind),
   };

@@ -1,14 +1,14 @@
 import { z } from 'zod';
 import { CONDITION, FINALIZER, GROUP, SKIP_WAIT } from '../support/names.js';
-import { arrayOf, StringMap } from '../support/schemas.js';
+import { arrayOf, SharedText, StringMap } from '../support/schemas.js';
 import { oneLine } from '../support/text.js';
 import { mentionsIn } from './mentions.js';
 
 const ConditionSchema = z.object({
-  type: z.string(),
+  type: SharedText,
   status: z.string(),
-  reason: z.string().default(''),
-  message: z.string().default(''),
+  reason: SharedText.default(''),
+  message: SharedText.default(''),
   lastTransitionTime: z.string().nullish(),
 });
 export type Condition = z.infer<typeof ConditionSchema>;
@@ -23,7 +23,7 @@ const ManifestSchema = z.object({
     creationTimestamp: z.string().nullish(),
     deletionTimestamp: z.string().nullish(),
     annotations: StringMap.nullish(),
-    finalizers: arrayOf(z.string()).nullish(),
+    finalizers: arrayOf(SharedText).nullish(),
   }),
   spec: z.object({
     type: z.string().optional(),

@@ -112,12 +112,12 @@ export function labelsOf(users: readonly User[]): Pick<Evidence, 'usedBy' | 'may
 
 /** Lists add up. Of the rest, the first that is set counts. */
 function combined(all: readonly Partial<Signs>[]): Signs {
-  const set = all.toReversed().flatMap((signs) => Object.entries(signs).filter(([, value]) => value));
-  return {
-    ...Object.fromEntries(set),
+  const first: Record<string, unknown> = {};
+  for (const signs of all) for (const [key, value] of Object.entries(signs)) if (value) first[key] ??= value;
+  return Object.assign(first, {
     tags: unique(all.flatMap(({ tags = [] }) => tags)),
     users: all.flatMap(({ users = [] }) => users),
-  };
+  });
 }
 
 function signsOf(part: Part, unit: Unit, context: Context): Signs {

@@ -27,9 +27,16 @@ export function assessAll(
   surroundings: Surroundings,
   subnets = knownSubnets(units, surroundings),
 ): Assessment[] {
+  return units.flatMap(assessorFor(surroundings, subnets));
+}
+
+export function assessorFor(
+  surroundings: Surroundings,
+  subnets: readonly string[],
+): (unit: Unit) => Assessment[] {
   const { nodes, resources, isClusterGone = false } = surroundings;
   const context = { ...surroundings, network: new Network({ nodes, resources, subnets, isClusterGone }) };
-  return units.flatMap((unit) => assess(unit, context));
+  return (unit) => assess(unit, context);
 }
 
 /** It is proven, tagged, or a Service here shows its address. A private address counts only if it has no other. */

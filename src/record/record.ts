@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { CONTROLLER_RELEASES } from '../ownership/fate.js';
 import { RECORD_PROOFS, VERDICTS } from '../ownership/verdict.js';
+import { SharedText } from '../support/schemas.js';
 import { listed } from '../support/text.js';
 
 const Timestamp = z.iso.datetime();
-const Strings = z.array(z.string());
+const Strings = z.array(SharedText);
 
 /**
  * Strict throughout: a field that this binary does not know may be a newer one's reason to spare something.
@@ -12,10 +13,10 @@ const Strings = z.array(z.string());
  */
 const SpecSchema = z.strictObject({
   formatVersion: z.literal(1),
-  clusterID: z.string(),
-  convention: z.string(),
-  fipTag: z.string(),
-  service: z.strictObject({ namespace: z.string(), name: z.string(), createdAt: Timestamp }),
+  clusterID: SharedText,
+  convention: SharedText,
+  fipTag: SharedText,
+  service: z.strictObject({ namespace: SharedText, name: SharedText, createdAt: Timestamp }),
   addresses: Strings,
   /** What external-dns was asked to point at those addresses. */
   hostnames: Strings.optional(),
@@ -34,23 +35,23 @@ const SpecSchema = z.strictObject({
 });
 
 const EntrySchema = z.strictObject({
-  kind: z.string(),
-  id: z.string(),
-  name: z.string().optional(),
-  address: z.string().optional(),
+  kind: SharedText,
+  id: SharedText,
+  name: SharedText.optional(),
+  address: SharedText.optional(),
   verdict: z.enum(VERDICTS),
-  reason: z.string(),
-  message: z.string(),
+  reason: SharedText,
+  message: SharedText,
   /** Confirmed absent. The entry stays, so that the ID is checked again. */
   gone: z.literal(true).optional(),
   /** When Mooring first tried to delete it. */
   deletingSince: Timestamp.optional(),
   proof: z.enum(RECORD_PROOFS).optional(),
-  description: z.string().optional(),
-  parent: z.string().optional(),
-  taken: z.string().optional(),
-  leftTo: z.string().optional(),
-  discredited: z.string().optional(),
+  description: SharedText.optional(),
+  parent: SharedText.optional(),
+  taken: SharedText.optional(),
+  leftTo: SharedText.optional(),
+  discredited: SharedText.optional(),
   /** Set on what has an address, unless the controller does as the verdict says. */
   releasedByController: z.enum(CONTROLLER_RELEASES).optional(),
 });
@@ -58,19 +59,19 @@ const EntrySchema = z.strictObject({
 export const PHASES = ['Active', 'Deleting', 'Settling', 'Unverified'] as const;
 
 /** The Service is served by resources with this other cluster's tag. `contested` is a sign that it still runs. */
-const InheritanceSchema = z.strictObject({ clusterID: z.string(), contested: z.string().optional() });
+const InheritanceSchema = z.strictObject({ clusterID: SharedText, contested: SharedText.optional() });
 export type Inheritance = z.infer<typeof InheritanceSchema>;
 
 const StatusSchema = z.strictObject({
   phase: z.enum(PHASES),
   since: Timestamp,
-  reason: z.string(),
-  message: z.string(),
-  waitingFor: z.string().optional(),
+  reason: SharedText,
+  message: SharedText,
+  waitingFor: SharedText.optional(),
   /** When an Event last said what a teardown waits for. */
   announcedAt: Timestamp.optional(),
   /** Set by the first read that finds anything. */
-  scope: z.strictObject({ project: z.string(), region: z.string(), api: z.string().optional() }).optional(),
+  scope: z.strictObject({ project: SharedText, region: SharedText, api: SharedText.optional() }).optional(),
   clusterNames: Strings,
   matchedAddresses: Strings,
   sharers: Strings,

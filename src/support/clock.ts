@@ -19,3 +19,10 @@ export const systemClock: Clock = {
   sleep: (duration, signal) =>
     delay(Math.min(Math.max(duration, 0), LONGEST_TIMER), undefined, { signal }).catch(() => undefined),
 };
+
+/** The time until the next whole period after `start`. Timers with one start and one period fire together. */
+export function untilNextBeat(clock: Clock, start: number, period: number): number {
+  const left = period - ((clock.monotonic() - start) % period);
+  // A timer can fire a moment early, and the same beat must not count twice.
+  return left < period / 10 ? left + period : left;
+}

@@ -9,12 +9,13 @@ import {
 } from '../conventions/convention.js';
 import { fullName, uidName, wantsLoadBalancer } from '../kube/service.js';
 import type { Assessment } from '../ownership/evidence.js';
-import { assessAll, isKnownAsOurs, judgeAll, knownSubnets, type Finding } from '../ownership/findings.js';
+import { assessorFor, isKnownAsOurs, judgeAll, knownSubnets, type Finding } from '../ownership/findings.js';
 import { hasKeepTag, isMooringsTag } from '../ownership/tags.js';
 import { allNames, resourcesOf, type ClusterNames, type Part, type Unit } from '../ownership/unit.js';
 import type { SweepProof } from '../ownership/verdict.js';
 import { referencesIn, type ClusterView } from '../record/references.js';
 import { unique } from '../support/values.js';
+import { isInUse, sortOut } from './in-use.js';
 import { lifeOf, namesakesIn, namesOn, type Namesakes } from './life.js';
 import { doubtsAboutNames, type NameDoubts } from './name-doubts.js';
 import { claimOn, isTagged, ownerOf, whyPlanned, type SweepFacts } from './proof.js';
@@ -52,6 +53,8 @@ export interface Examination {
   whole?: Examined['whole'];
   /** Addresses to judge even if they bear no mark and no tag. They change no verdict on the others. */
   unmarked?: ReadonlySet<Resource>;
+  /** Leaves out units that are wholly in use. That changes no verdict on the others. */
+  omitsInUse?: boolean;
 }
 
 export function clusterFactsFor(
@@ -72,6 +75,7 @@ export function clusterFactsFor(
 export function examine(examination: Examination): Examined[] {
   const cluster = indexView(examination.view);
   const examined = new Map<string, Examined>();
+  const inUse: Part[] = [];
   for (const convention of examination.conventions) {
     const facts = clusterFactsFor(
       convention,
@@ -79,25 +83,29 @@ export function examine(examination: Examination): Examined[] {
       examination.view,
       examination.goneNames,
     );
-    for (const each of examineUnits(
+    const result = examineUnits(
       convention.read(examination.resources, facts),
       convention,
       cluster,
       examination,
-    )) {
+    );
+    for (const part of result.inUse) inUse.push(part);
+    for (const each of result.examined) {
       const earlier = examined.get(identity(each.resource));
       // Where two conventions have marks on a resource, one reason to leave it is enough.
       const isBetter = !earlier || (isKnown(each) && (!isKnown(earlier) || earlier.verdict === 'owned'));
       if (isBetter) examined.set(identity(each.resource), each);
     }
   }
+  for (const { resource } of inUse) examined.delete(identity(resource));
+  const placed = (): Part[] => [...inUse, ...[...examined.values()].map(({ part }) => part)];
   // A load balancer's port carries its tags, and is no stray to a convention that knows no load balancers.
-  for (const { resource, part } of [...examined.values()]) {
-    const bearer = part.tagBearer !== resource && part.tagBearer && examined.get(identity(part.tagBearer));
+  for (const { resource, tagBearer } of placed()) {
+    const bearer = tagBearer !== resource && tagBearer && examined.get(identity(tagBearer));
     if (bearer && !isKnown(bearer)) examined.delete(identity(bearer.resource));
   }
 
-  const covered = new Set([...examined.values()].flatMap(({ resource, part }) => [resource, part.tagBearer]));
+  const covered = new Set(placed().flatMap(({ resource, tagBearer }) => [resource, tagBearer]));
   const strays = examination.resources.filter(
     (resource) => !examination.goneNames && !covered.has(resource) && hasOurTag(resource, examination),
   );
@@ -109,7 +117,10 @@ export function examine(examination: Examination): Examined[] {
   const unplaced = [...(examination.unmarked ?? [])]
     .filter((resource) => !covered.has(resource) && !hasOurTag(resource, examination))
     .map((resource): Unit => ({ parts: [{ resource, role: 'address', brought: NOT_THE_CONTROLLERS }] }));
-  return [...examined.values(), ...examineUnits([...units, ...unplaced], undefined, cluster, examination)];
+  return [
+    ...examined.values(),
+    ...examineUnits([...units, ...unplaced], undefined, cluster, examination).examined,
+  ];
 }
 
 const isKnown = ({ part }: Examined): boolean => part.mark !== undefined || part.brought === undefined;
@@ -122,8 +133,16 @@ function examineUnits(
   convention: Convention | undefined,
   cluster: ClusterView,
   examination: Examination,
-): Examined[] {
-  const { clusterId, project, view, isClusterGone, goneNames, firstOrphans } = examination;
+): { examined: Examined[]; inUse: Part[] } {
+  const {
+    clusterId,
+    project,
+    view,
+    isClusterGone,
+    goneNames,
+    firstOrphans,
+    omitsInUse = false,
+  } = examination;
   const services = convention && servesServices(convention) ? convention : undefined;
   const names = convention && clusterFactsFor(convention, examination.clusterNames, view, goneNames).names;
   const surroundings = {
@@ -150,7 +169,13 @@ function examineUnits(
   const isWanted = (part: Part, unit: Unit): boolean =>
     isListed(part, unit) || examination.unmarked?.has(part.resource) === true;
   const wanted = all.filter((unit) => unit.parts.some((part) => isWanted(part, unit)));
-  const assessments = assessAll(wanted, surroundings, subnets);
+  const own = { clusterId, project };
+  const isOmitted = (each: Assessment): boolean => omitsInUse && !goneNames && isInUse(each, own);
+  const {
+    open: assessments,
+    weighed,
+    inUse,
+  } = sortOut(wanted, assessorFor(surroundings, subnets), isWanted, isOmitted);
 
   // A pool's controller assigns a port in memory first, and tells the Service later.
   const waiting = view.services.find(
@@ -166,7 +191,7 @@ function examineUnits(
     clusterNames: surroundings.clusterNames,
     nameDoubts:
       examination.whole?.nameDoubts ??
-      doubtsAboutNames(assessments, {
+      doubtsAboutNames(weighed, {
         ...surroundings,
         defaultName: convention?.defaultClusterName,
         isKnownAsOurs: (unit) => isKnownAsOurs(unit, surroundings),
@@ -182,7 +207,7 @@ function examineUnits(
   for (const each of assessments) ofUnit.set(each.unit, [...(ofUnit.get(each.unit) ?? []), each]);
   const listed = assessments.filter(({ part, unit }) => isWanted(part, unit));
   const kinds = convention?.kinds ?? [];
-  return judgeAll(listed, (each) => claimOn(each, facts), { clusterId, project, kinds }).map((finding) => {
+  const examined = judgeAll(listed, (each) => claimOn(each, facts), { ...own, kinds }).map((finding) => {
     const { part, unit, verdict, message } = finding;
     const changes = resourcesOf(unit).flatMap(({ createdAt, updatedAt }) => updatedAt ?? createdAt ?? []);
     return {
@@ -197,6 +222,7 @@ function examineUnits(
       staleMarks: verdict === 'owned' || goneNames || part !== unit.parts[0] ? [] : staleMarksOn(unit, facts),
     };
   });
+  return { examined, inUse };
 }
 
 function leakOf(unit: Unit, { namesakes }: SweepFacts): string {

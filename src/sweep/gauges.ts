@@ -1,9 +1,14 @@
+import type { Convention } from '../conventions/convention.js';
 import type { Clock } from '../support/clock.js';
 import type { Metrics, Sample } from '../telemetry/metrics.js';
 import { remainingOrphans, type Report } from './report.js';
 
 /** `latest` gives the leader's last whole report. One that could not read everything would show no orphans. */
-export function exportSweep(metrics: Metrics, latest: () => Report | undefined): void {
+export function exportSweep(
+  metrics: Metrics,
+  latest: () => Report | undefined,
+  conventions: readonly Convention[],
+): void {
   const gauge = (name: string, help: string, label: string, read: (report: Report) => Sample[]): void =>
     metrics.gauge(name, help, [label], () => {
       const report = latest();
@@ -11,7 +16,8 @@ export function exportSweep(metrics: Metrics, latest: () => Report | undefined):
     });
 
   gauge('mooring_orphans', 'Leaked resources that the last sweep left.', 'kind', (report) => [
-    ...[...report.quotas, ...report.findings].map(({ kind }): Sample => [{ kind }, 0]),
+    ...conventions.flatMap(({ kinds }) => kinds).map((kind): Sample => [{ kind }, 0]),
+    ...report.quotas.map(({ kind }): Sample => [{ kind }, 0]),
     ...remainingOrphans(report).map(({ kind }): Sample => [{ kind }, 1]),
   ]);
   gauge(

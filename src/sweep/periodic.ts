@@ -1,9 +1,12 @@
+import { untilNextBeat } from '../support/clock.js';
 import { messageOf } from '../support/errors.js';
 import type { Logger } from '../telemetry/log.js';
 import { remainingOrphans, type Report } from './report.js';
 import { Sweep, type SweepOptions } from './sweep.js';
 
-export interface Schedule extends Omit<SweepOptions, 'plan' | 'previous' | 'signal'> {
+export interface Schedule extends Omit<SweepOptions, 'plan' | 'previous' | 'signal' | 'omitsInUse'> {
+  /** The monotonic time from which the intervals are counted. */
+  startedAt: number;
   interval: number;
   deletes: boolean;
   /** People wait for the guard, and a sweep would take its share of the cloud's rate limit. */
@@ -24,7 +27,7 @@ export async function sweepPeriodically(schedule: Schedule, signal: AbortSignal)
     // A pooled port may have been used and freed in the gap, so its idle time starts again.
     if (skipped > 0) previous = undefined;
     try {
-      const sweep = await Sweep.scan({ ...schedule, previous, signal });
+      const sweep = await Sweep.scan({ ...schedule, previous, signal, omitsInUse: true });
       if (deletes) await sweep.deleteOrphans();
       logReport(log, sweep.report);
       onReport?.(sweep.report);
@@ -37,11 +40,17 @@ export async function sweepPeriodically(schedule: Schedule, signal: AbortSignal)
 }
 
 export async function awaitTurn(
-  { clock, log, interval, isGuardBehind }: Pick<Schedule, 'clock' | 'log' | 'interval' | 'isGuardBehind'>,
+  {
+    clock,
+    log,
+    startedAt,
+    interval,
+    isGuardBehind,
+  }: Pick<Schedule, 'clock' | 'log' | 'startedAt' | 'interval' | 'isGuardBehind'>,
   signal: AbortSignal,
 ): Promise<{ skipped: number }> {
   for (let skipped = 0; ; skipped++) {
-    await clock.sleep(interval, signal);
+    await clock.sleep(untilNextBeat(clock, startedAt, interval), signal);
     if (signal.aborted || skipped === MOST_SKIPPED || !isGuardBehind()) return { skipped };
     log.info('skipped a sweep, because the guard is behind');
   }

@@ -23,6 +23,8 @@ export interface ScanOptions extends CloudAccess {
   cluster: Reachable | undefined;
   /** Nothing is changed on a read older than this. */
   maxReadAge: number;
+  /** As in `Examination`. */
+  omitsInUse?: boolean;
   clock: Clock;
   onProgress?: (activity: string) => void;
 }
@@ -141,8 +143,8 @@ export class Scan {
       if (view.problems.length > 0) throw new Error(view.problems.join('; '));
       const resources = goneNames ? await project.listing.loadPresence(session, found) : found;
       const isIt = (other: Resource): boolean => identity(other) === identity(resource);
-      const examined = this.examine(project, { resources, firstOrphans, whole }).find((each) =>
-        isIt(each.resource),
+      const examined = this.examine(project, { resources, firstOrphans, whole, omitsInUse: false }).find(
+        (each) => isIt(each.resource),
       );
       const isGone = !found.some(isIt);
       if (age() <= limit) return { session, view, isGone, examined, isRecent: () => age() <= maxReadAge };
@@ -156,7 +158,8 @@ export class Scan {
     this.project = project;
     try {
       const { goneNames } = this.options;
-      const units = this.openUnits(project);
+      const first = this.examine(project);
+      const units = this.openUnits(first);
       const pools = unique(units.flatMap(awaitingBackends));
       if (pools.length > 0) this.options.onProgress?.('Reading the members of each pool');
       await project.listing.loadBackends(project.session, pools);
@@ -166,7 +169,7 @@ export class Scan {
           .loadPresence(project.session, units.flatMap(resourcesOf))
           .catch((error: unknown) => this.problems.push(messageOf(error)));
       }
-      this.examined = this.examine(project);
+      this.examined = pools.length > 0 || goneNames ? this.examine(project) : first;
     } catch (error) {
       this.problems.push(`cannot understand an object of the cluster: ${messageOf(error)}`);
     }
@@ -180,9 +183,9 @@ export class Scan {
   }
 
   /** Under a name alone, what is in use speaks for its namesakes too. */
-  private openUnits(project: Project): Unit[] {
+  private openUnits(examined: readonly Examined[]): Unit[] {
     const { goneNames } = this.options;
-    const open = this.examine(project).filter(({ reason }) => goneNames !== undefined || reason !== 'InUse');
+    const open = examined.filter(({ reason }) => goneNames !== undefined || reason !== 'InUse');
     return unique(open.map(({ unit }) => unit));
   }
 

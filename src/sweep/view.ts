@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { interpreterOf, type Convention, type Source } from '../conventions/convention.js';
 import type { KubeApi } from '../kube/api.js';
-import { listAll } from '../kube/cache.js';
+import { cachedOrParsed, listAll } from '../kube/cache.js';
 import { cannot } from '../kube/connect.js';
 import { NODES, Nodes, NodeSchema } from '../kube/node.js';
 import { SERVICES } from '../kube/service-api.js';
@@ -18,6 +18,8 @@ import { unique } from '../support/values.js';
 export interface Reachable {
   api: KubeApi;
   id: string;
+  /** Only saves memory: an object is taken from here if the API server has just listed the same version. */
+  cached?: () => Pick<ClusterView, 'service' | 'record'> | undefined;
 }
 
 /** All that can refer to a cloud resource, read from the API server itself and never from a cache. */
@@ -39,6 +41,7 @@ export async function readView(
   const view: View = { services: [], records: [], nodes: new Nodes([]), objects: new Map(), problems: [] };
   if (!cluster) return view;
   const { api, id } = cluster;
+  const cached = cluster.cached?.();
   const attempt = (what: string, read: () => Promise<unknown>): Promise<unknown> =>
     read().catch((error: unknown) => view.problems.push(cannot(`read ${what}`, error).message));
 
@@ -50,11 +53,18 @@ export async function readView(
   // Services come before records: one that goes between the two reads is then seen, or has left its record.
   await attempt('Services', async () => {
     const schema = AbridgedServiceSchema.transform(interpreterOf(conventions));
-    view.services = (await listAll(api, SERVICES, schema)).items;
+    view.services = (
+      await listAll(
+        api,
+        SERVICES,
+        cachedOrParsed(schema, ({ uid }) => cached?.service(uid)),
+      )
+    ).items;
   });
   await attempt('LoadBalancerRecords', async () => {
     const names = conventions.map(({ name }) => name);
-    for (const record of await readSource(api, RECORDS, recordSchema(id, names))) {
+    const schema = cachedOrParsed(recordSchema(id, names), ({ name }) => cached?.record(name));
+    for (const record of await readSource(api, RECORDS, schema)) {
       if (!isInert(record)) view.records.push(record);
       else
         view.problems.push(`record ${record.uid} is inert: ${record.inert}; mend that, or delete the record`);

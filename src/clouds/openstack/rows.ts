@@ -1,11 +1,12 @@
 /** Only the fields that the rules need. A field may be missing, but one that is there must be readable. */
 import { z } from 'zod';
+import { SharedText } from '../../support/schemas.js';
 import type { Backend, IngressRule, Resource } from '../cloud.js';
 import { FLOATING_IP, LISTENER, LOAD_BALANCER, POOL, PORT, SECURITY_GROUP } from './kinds.js';
 import { TimestampSchema } from './timestamp.js';
 
-const Id = z.string().min(1);
-const Text = z.string().nullish();
+const Id = SharedText.min(1);
+const Text = SharedText.nullish();
 
 /** Most clouds give `[{id}]`, and some give `["id"]`. */
 export const References = z.array(z.union([z.string(), z.object({ id: Id }).transform(({ id }) => id)]));
@@ -24,7 +25,7 @@ const CommonRow = OwnedRow.extend({
   id: Id,
   name: Text,
   description: Text,
-  tags: z.array(z.string()).nullish(),
+  tags: z.array(SharedText).nullish(),
   created_at: TimestampSchema.nullish(),
   updated_at: TimestampSchema.nullish(),
   revision_number: z.int().nullish(),
@@ -49,7 +50,7 @@ function common(kind: string, row: z.infer<typeof CommonRow>): Resource {
 export const FloatingIpRow = CommonRow.safeExtend({
   floating_ip_address: Id,
   // Null, but never missing: that would make an address in use look free.
-  port_id: z.string().nullable(),
+  port_id: SharedText.nullable(),
   router_id: Text,
   port_forwardings: z.array(z.unknown()).nullish(),
 }).transform((row): Resource => ({

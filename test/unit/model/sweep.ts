@@ -1,4 +1,5 @@
 /** Runs the real sweep on the model's cloud and home cluster. */
+import { deepStrictEqual } from 'node:assert';
 import { Audit } from '../../../src/record/audit.js';
 import type { KubeApi } from '../../../src/kube/api.js';
 import type { LoadBalancerRecord } from '../../../src/record/record.js';
@@ -37,12 +38,21 @@ export function apiOf({ home, records }: World) {
       page(
         ([...records.values()] as LoadBalancerRecord[]).map(({ uid, resourceVersion, spec, status }) => ({
           ...{ spec, status },
-          metadata: { name: uid, resourceVersion },
+          metadata: { name: uid, uid: `of-record-${uid}`, resourceVersion },
         })),
       ),
   };
   const read = async (path: string) => replies[path]!();
   return { get: read, list: read, clockOffset: () => 0 } as unknown as KubeApi;
+}
+
+/** The periodic sweep omits what is in use. All else in its report must be as the command would have it. */
+function requireSameButInUse(whole: Report, periodic: Report) {
+  const rest = (report: Report) => ({
+    ...report,
+    findings: report.findings.filter(({ reason }) => reason !== 'InUse'),
+  });
+  deepStrictEqual(rest(periodic), rest(whole));
 }
 
 export async function sweep(world: World, access: Access, flags: SweepFlags): Promise<Report> {
@@ -54,7 +64,7 @@ export async function sweep(world: World, access: Access, flags: SweepFlags): Pr
     world.endPendingOperations();
   };
   const clock = { now: () => world.now, monotonic: () => world.now, sleep };
-  const run = await Sweep.scan({
+  const options = {
     ...{
       clusterId,
       includeUntagged,
@@ -71,9 +81,12 @@ export async function sweep(world: World, access: Access, flags: SweepFlags): Pr
     clock,
     log,
     audit: new Audit({ by: 'sweep', log, clock, history: undefined }),
-  });
-  if (flags.isDeleting) await run.deleteOrphans();
+  };
+  const run = await Sweep.scan(options);
   const mayFail = access.onRead !== undefined;
+  if (!mayFail && !plan)
+    requireSameButInUse(run.report, (await Sweep.scan({ ...options, omitsInUse: true })).report);
+  if (flags.isDeleting) await run.deleteOrphans();
   if (!run.report.complete && !mayFail)
     throw new Error(`the sweep failed: ${run.report.problems.join('; ')}`);
   return ReportSchema.parse(JSON.parse(JSON.stringify(run.report)));

@@ -11,6 +11,7 @@ test.each([
   const schedule = {
     clock,
     log: { info: () => {} },
+    startedAt: 0,
     interval: 100,
     isGuardBehind: () => clock.now() < caughtUpAt,
   };

@@ -1,6 +1,7 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { CloudError, type Search } from '../../../../src/clouds/cloud.js';
 import { FLOATING_IP, LISTENER, LOAD_BALANCER, PORT } from '../../../../src/clouds/openstack/kinds.js';
+import { sharingListings } from '../../../../src/clouds/shared-listings.js';
 import { openClient } from '../../../support/openstack/client.js';
 import { recorded, service, startScriptedCloud } from '../../../support/openstack/scripted-cloud.js';
 
@@ -15,7 +16,7 @@ async function setUp({ project = 'ours', lbaas = false } = {}) {
   const session = await cloud.connect();
   server.calls.length = 0;
   const reply = (body: unknown, status = 200) => (server.answer = () => ({ status, body }));
-  return { server, session, logged, reply };
+  return { server, cloud, session, logged, reply };
 }
 
 const address = (id: string, more = {}) => ({
@@ -28,6 +29,37 @@ const address = (id: string, more = {}) => ({
 });
 const BY_DESCRIPTION: Search = { kind: FLOATING_IP, field: 'description', value: 'web' };
 const ids = (resources: { id: string }[]) => resources.map(({ id }) => id);
+
+describe('a shared listing', () => {
+  async function twoCallers() {
+    const { cloud, ...rest } = await setUp();
+    const shared = sharingListings(cloud);
+    return { ...rest, guard: await shared.connect(), sweep: await shared.connect() };
+  }
+
+  test('serves whoever asks meanwhile, and tells each what it skipped', async () => {
+    const { guard, sweep, reply } = await twoCallers();
+    reply({ floatingips: [address('a'), address('odd', { port_id: undefined })] });
+    const skipped: string[] = [];
+    const [first, second] = await Promise.all([
+      guard.list(FLOATING_IP),
+      sweep.list(FLOATING_IP, (why) => skipped.push(why)),
+    ]);
+    expect(second[0]).toBe(first[0]);
+    expect(skipped).toEqual([expect.stringContaining('odd is unreadable')]);
+  });
+
+  test('fails for all who share it, and serves nobody once it has ended', async () => {
+    const { guard, sweep, reply } = await twoCallers();
+    reply({}, 403);
+    const results = await Promise.allSettled([guard.list(FLOATING_IP), sweep.list(FLOATING_IP)]);
+    expect(results).toMatchObject([{ status: 'rejected' }, { status: 'rejected' }]);
+    for (const id of ['a', 'b']) {
+      reply({ floatingips: [address(id)] });
+      expect(ids(await sweep.list(FLOATING_IP))).toEqual([id]);
+    }
+  });
+});
 
 describe('recorded replies', () => {
   const project = 'e45bbc20638b47bd9807d21942aab06c';
