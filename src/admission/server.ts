@@ -1,6 +1,7 @@
+import { IncomingMessage, ServerResponse, type ServerOptions } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import type { Socket } from 'node:net';
-import express, { type ErrorRequestHandler, type RequestHandler, type Response } from 'express';
+import express, { type ErrorRequestHandler, type Express, type RequestHandler, type Response } from 'express';
 import { z } from 'zod';
 import { wantsLoadBalancer } from '../kube/service.js';
 import { messageOf } from '../support/errors.js';
@@ -42,7 +43,7 @@ const HttpErrorSchema = z.object({ status: z.number().min(400).max(499) });
 /** Runs before the body is parsed. The weight is counted in bytes, so no other encoding is taken. */
 function weigh(_request: unknown, _response: unknown, body: Buffer, encoding: string): void {
   if (encoding !== 'utf-8') throw Object.assign(new Error('send the review in UTF-8'), { status: 415 });
-  if (jsonWeight(body) <= HEAVIEST) return;
+  if (body.length <= HEAVIEST || jsonWeight(body) <= HEAVIEST) return;
   throw Object.assign(new Error(`the review has over ${HEAVIEST} objects, lists and keys`), { status: 400 });
 }
 
@@ -141,10 +142,19 @@ export function createAdmissionServer(
   app.use(onError);
 
   const connections = new Shares(MOST_CONNECTIONS);
-  return createServer({ ...certificate, ...SLOW_CLIENTS, keepAliveTimeout: KEEP_ALIVE }, app).on(
-    'connection',
-    (socket: Socket) => socket.once('close', hold(connections, socket, 1)),
-  );
+  return createServer(
+    { ...certificate, ...SLOW_CLIENTS, ...classesOf(app), keepAliveTimeout: KEEP_ALIVE },
+    app,
+  ).on('connection', (socket: Socket) => socket.once('close', hold(connections, socket, 1)));
+}
+
+/** Express gives each request and response a new prototype, which makes V8 slow on them. These have it from the start. */
+function classesOf(app: Express): ServerOptions {
+  class AppRequest extends IncomingMessage {}
+  class AppResponse extends ServerResponse {}
+  app.request = Object.setPrototypeOf(AppRequest.prototype, app.request) as Express['request'];
+  app.response = Object.setPrototypeOf(AppResponse.prototype, app.response) as Express['response'];
+  return { IncomingMessage: AppRequest, ServerResponse: AppResponse as typeof ServerResponse };
 }
 
 const hold = (shares: Shares, socket: Socket, size: number): (() => void) =>
