@@ -68,6 +68,8 @@ export class HistoryWriter {
 
   private async writeWhileDue(): Promise<void> {
     const { signal } = this.closing;
+    // The caller may have more entries, and one write can hold them all.
+    await Promise.resolve();
     for (let pause = PAUSE.first; this.isDue;) {
       const isLastTry = signal.aborted;
       this.isDue = false;
