@@ -1,16 +1,16 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { CLEANUP_FINALIZER, startController } from '../lab/occm/index.js';
 import { eventually } from '../lab/wait.js';
-import { Team } from '../cluster/scenarios/harness/cluster.js';
+import { PATIENCE, Team } from '../cluster/scenarios/harness/cluster.js';
 import { CLUSTER_NAME, onRig, percentile } from './rig.js';
 
-/** Mooring is done with a step once it has made no request for this long. It is more than the settle time. */
-const QUIET = 2500;
+/** Mooring is done with a step once it has made no request for this long. It is more than the settle time and the controller's head start. */
+const QUIET = 3500;
 
 /** The median of Mooring's requests for one Service's create, clean delete and abandoned delete. No resync falls in it. */
-export function measureCosts(rounds: number) {
+export function measureCosts(rounds: number, pendingMs: number) {
   const values = { replicaCount: 1, resync: '24h', settle: '1s', sweep: { interval: '0s' } };
-  return onRig(values, { pendingMs: 300 }, async ({ plane, cloud, mooring, kubeWrites }) => {
+  return onRig(values, { pendingMs }, async ({ plane, cloud, mooring, kubeWrites }) => {
     const gateway = await cloud.gateway();
     await mooring.setCloudConfig(gateway.cloudConf());
     await mooring.restart();
@@ -38,7 +38,10 @@ export function measureCosts(rounds: number) {
     const create = (name: string) =>
       count('Create', async () => {
         await team.create(name);
-        await eventually(async () => (await team.condition(name, 'InUse')).message?.includes('floating IP'));
+        await eventually(
+          async () => (await team.condition(name, 'InUse')).message?.includes('floating IP'),
+          PATIENCE,
+        );
       });
 
     for (let round = 0; round < rounds; round++) {

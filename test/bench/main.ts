@@ -50,6 +50,9 @@ const PARTS: Record<string, () => Promise<Results>> = {
     const { p50, p99 } = await measureAdmission(2000);
     detail('create, p50 in ms', p50);
     detail('create, p99 in ms', p99);
+    detail('admissionAddedRatio of a bare pair that patches', {
+      ratio: (p50.patching - p50.none) / (p50.bare - p50.none),
+    });
     return {
       admissionP50Ratio: p50.mooring / p50.bare,
       admissionP99Ratio: p99.mooring / p99.bare,
@@ -61,7 +64,10 @@ const PARTS: Record<string, () => Promise<Results>> = {
     detail('clean delete in ms', times);
     return { cleanDeleteRatio: times.with / times.without };
   },
-  costs: () => measureCosts(3),
+  async costs() {
+    detail('costs where the cloud takes 5 s for a load balancer', await measureCosts(1, 5000));
+    return measureCosts(3, 300);
+  },
   async 'first-of-many'() {
     const times = await measureFirstOfMany(200);
     detail('until the first is gone, in ms', times);

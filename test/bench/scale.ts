@@ -68,17 +68,14 @@ async function followRecords({ plane }: Rig) {
 async function measureIdle({ cloud, mooring, kubeWrites }: Rig) {
   const gateway = await cloud.gateway();
   await mooring.setCloudConfig(gateway.cloudConf());
-  // The first page of an unfiltered listing. A search for one Service's address has more in its query.
-  const listings = () =>
-    gateway.calls.flatMap(({ path, query }, index) =>
-      path.endsWith('/floatingips') && [...query.keys()].sort().join() === 'limit,project_id' ? [index] : [],
-    );
-  // As by default, the sweep runs as often as the resync, so each period has two listings.
-  const [first, last] = [2 * WARM_UP_RESYNCS, 2 * (WARM_UP_RESYNCS + IDLE_RESYNCS)];
-  await eventually(() => listings().length > first, LONG);
+  // As by default, the sweep runs as often as the resync. It alone reads the quota, once in each period.
+  const periods = () =>
+    gateway.calls.flatMap(({ path }, index) => (path.includes('/quotas/') ? [index] : []));
+  const [first, last] = [WARM_UP_RESYNCS, WARM_UP_RESYNCS + IDLE_RESYNCS];
+  await eventually(() => periods().length > first, LONG);
   const writesBefore = kubeWrites();
-  await eventually(() => listings().length > last, LONG);
-  const requests = (listings()[last] - listings()[first]) / IDLE_RESYNCS;
+  await eventually(() => periods().length > last, LONG);
+  const requests = (periods()[last] - periods()[first]) / IDLE_RESYNCS;
   return { requests, writes: kubeWrites() - writesBefore };
 }
 
