@@ -51,17 +51,22 @@ export function forecast(cases: readonly Case[], view: View): Forecast {
   /** Why each address was to stay before the drain's own annotation became the reason. */
   const firstReasons = new Map<string, GuardFinding>();
   const live = new Set(view.services.filter(wantsLoadBalancer).map(({ uid }) => uid));
+  const unwatched = leavingUnrecorded(cases, view);
   for (;;) {
     const before = spared.size + toAnnotate.size;
     const observations = afterDeletion(cases, view, { spared, toAnnotate });
     const isLeaving = leavingOf(
-      observations.flatMap(({ record, service }) => (service && record.spec.teardown ? service : [])),
+      [
+        ...unwatched,
+        ...observations.flatMap(({ record, service }) => (service && record.spec.teardown ? service : [])),
+      ],
       observations.flatMap(({ clusterNames }) => allNames(clusterNames)),
     );
     const opinions = opinionsOf(observations);
     for (const opinion of opinions) {
       const { finding, reaching } = opinion;
-      if (!(isWanted(finding) || isOfServiceThatIsLeft(opinion)) || !isAtRisk(opinion, isLeaving)) continue;
+      if (!isWanted(finding) && !isOfServiceThatIsLeft(opinion)) continue;
+      if (!isAtRisk(opinion, isLeaving) && !mayMeetOldController(opinion)) continue;
       for (const { service, convention } of reaching) {
         if (!service || spared.has(service.uid)) continue;
         if (finding.part.role === 'address' && convention.keepAnnotation !== undefined) {
@@ -90,6 +95,18 @@ export function forecast(cases: readonly Case[], view: View): Forecast {
     }
     return { items, spared, toAnnotate };
   }
+}
+
+/** Such as one whose type was changed before Mooring knew it. Its mark holds nothing up once the controller gets to it. */
+function leavingUnrecorded(cases: readonly Case[], { services, records }: View): Service[] {
+  const recorded = new Set(records.map(({ uid }) => uid));
+  const finalizers = new Set(cases.flatMap(({ present }) => present.convention.controllerFinalizers));
+  return services.filter(
+    (service) =>
+      !recorded.has(service.uid) &&
+      !wantsLoadBalancer(service) &&
+      service.finalizers.some((each) => finalizers.has(each)),
+  );
 }
 
 function afterDeletion(cases: readonly Case[], view: View, plan: Omit<Forecast, 'items'>): Observation[] {
@@ -186,6 +203,7 @@ function isAtRisk({ finding, reaching }: Opinion, isLeaving: Leaving): boolean {
   const { part, unit, evidence } = finding;
   if (controllerRelease(finding, isLeaving) === 'WithService') return true;
   if (part.releasedAfter) {
+    if (part.role === 'listener' && part.releasedAfter.some(isLeaving)) return true;
     if (hasNoTenants(unit) && reaching.some(({ record }) => serves(finding, record))) return true;
     // What is named for another cluster may be this one's under a name that Mooring was not given.
     return evidence.elsewhere !== undefined && !isRenamedAway(finding, isLeaving);
@@ -195,6 +213,14 @@ function isAtRisk({ finding, reaching }: Opinion, isLeaving: Leaving): boolean {
     part.role === 'listener' || (part.role === 'core' && part.mark?.uidName !== undefined);
   return isOneServices && part.mark !== undefined && isLeaving(part.mark);
 }
+
+/** A controller that writes no ID on its Services may be so old that it releases any attached address, whoever made it. */
+const mayMeetOldController = ({ finding, reaching }: Opinion): boolean =>
+  finding.part.role === 'address' &&
+  reaching.some(
+    ({ service, record, convention: { idAnnotation } }) =>
+      idAnnotation !== undefined && !service?.annotations[idAnnotation] && serves(finding, record),
+  );
 
 /** Only another Service's tag holds the controller off a load balancer. Its name does not. */
 const hasNoTenants = ({ parts: [{ resource }], sharers }: Unit): boolean =>

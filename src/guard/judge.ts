@@ -3,6 +3,7 @@ import type { Resource, Search } from '../clouds/cloud.js';
 import { matches } from '../clouds/follow.js';
 import { fullName, uidName } from '../kube/service.js';
 import type { Assessment } from '../ownership/evidence.js';
+import { leavingOf } from '../ownership/fate.js';
 import { assessAll, inOrderOf, judgeAll, type Finding } from '../ownership/findings.js';
 import { recordedIn, type Peer, type References, type Subject } from '../ownership/references.js';
 import { allNames, type Part } from '../ownership/unit.js';
@@ -106,6 +107,9 @@ function concerns({ part, unit }: Assessment, claimant: Claimant, searches: read
   const { resource, mark } = part;
   const isSought = (each: Resource): boolean => searches.some((search) => matches(each, search));
   if (recordedIn(subject, resource)) return true;
+  // Where someone has changed the marks, they give no claim. The controller may delete it with the subject all the same.
+  const goesWithSubject = part.releasedAfter?.some(leavingOf([subject], clusterNames)) ?? false;
+  if (goesWithSubject && part.brought !== undefined && unit.parts.length === 1) return true;
   if (unit.madeFor === 'cluster') {
     const isNew = (resource.createdAt ?? 0) >= subject.createdAt - CLOCK_MARGIN;
     return isSought(resource) && isNew && part.neededBy?.length === 0;
@@ -117,6 +121,7 @@ function concerns({ part, unit }: Assessment, claimant: Claimant, searches: read
   const head = unit.parts[0].resource;
   const isOthersListener =
     part.role === 'listener' &&
+    !goesWithSubject &&
     !(mark?.service === fullName(subject) && clusterNames.includes(mark.cluster ?? ''));
   return !isOthersListener && (isSought(head) || recordedIn(subject, head) !== undefined);
 }

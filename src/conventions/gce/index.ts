@@ -53,7 +53,10 @@ export const gce = (location: Location): ServiceConvention => ({
   holdsEphemeralAddress: (resource) =>
     resource.kind === FORWARDING_RULE && locate(resource)?.place === location.region,
   searches,
-  links: (found, { names }) => found.flatMap((resource) => linksOf(resource, names)),
+  links: (found, { names }) => [
+    ...found.flatMap((resource) => linksOf(resource, names)),
+    ...checksAtRisk(found, names),
+  ],
   read: (resources, { names }) => new Project(resources, names, location).units(),
   clusterNameOn: clusterIdIn,
 });
@@ -74,11 +77,11 @@ export function isIngressGces(
   );
 }
 
+const isBackend = ({ kind }: { kind: string }): boolean => [TARGET_POOL, BACKEND_SERVICE].includes(kind);
+
 function searches(subject: Subject, names: ClusterNames, found: readonly Resource[]): Search[] {
   // A load balancer that never got its pool shows no check, though one may have been made for it.
-  const hadBackend = [...subject.resources, ...found].some(({ kind }) =>
-    [TARGET_POOL, BACKEND_SERVICE].includes(kind),
-  );
+  const hadBackend = [...subject.resources, ...found].some(isBackend);
   const mayHaveUnusedCheck = subject.leftAt !== undefined && names.current !== undefined && !hadBackend;
   return [
     ...partsOf(uidName(subject)).map(searchByName),
@@ -86,6 +89,10 @@ function searches(subject: Subject, names: ClusterNames, found: readonly Resourc
     ...searchBy(ADDRESS, 'address', subject.unmatchedAddresses),
   ];
 }
+
+/** The controller deletes the node checks by name, also with a Service that has no backend to lead to them. */
+const checksAtRisk = (found: readonly Resource[], { current, isEnding }: ClusterNames): Link[] =>
+  isEnding && current !== undefined && !found.some(isBackend) ? nodeChecksOf(current).map(searchByName) : [];
 
 /** No name is worked out from a cluster ID, which may have changed since. That is how the controller leaks. */
 function linksOf(resource: Resource, { current, isEnding }: ClusterNames): Link[] {

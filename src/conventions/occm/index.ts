@@ -67,14 +67,11 @@ function warnings(service: Service): string[] {
 
 function searches(subject: Subject, names: ClusterNames): Search[] {
   const clusters = allNames(names);
-  const modernNames = clusters.map((each) => balancerName(each, subject));
-  // A controller that names load balancers so makes none by UID, and an older one was recorded with the first.
-  const isModern = subject.resources.some(
-    ({ kind, name = '', proof }) =>
-      kind === LOAD_BALANCER && proof === 'ControllerMarks' && modernNames.includes(name),
-  );
   return [
-    ...searchBy(LOAD_BALANCER, 'name', [...modernNames, ...(isModern ? [] : [uidName(subject)])]),
+    ...searchBy(LOAD_BALANCER, 'name', [
+      ...clusters.map((each) => balancerName(each, subject)),
+      uidName(subject),
+    ]),
     ...searchBy(LOAD_BALANCER, 'id', subject.wishes.references),
     ...searchBy(
       FLOATING_IP,

@@ -136,13 +136,16 @@ class Project {
 
   private listener(listener: Resource, balancer: Resource): Part {
     const mark = listenerMark(listener);
-    const tagged = listener.tags?.map(nameMark).find(Boolean);
+    const tagged = (listener.tags ?? []).flatMap((tag) => nameMark(tag) ?? []);
+    const isAsNamed = tagged.every(
+      ({ cluster, service }) => cluster === mark?.cluster && service === mark?.service,
+    );
     return {
       ...marked(listener, 'listener', mark),
       nameUnder: renamer(listener, mark),
       isCascaded: true,
       // The controller finds a listener by its tag, whatever it has been renamed to.
-      releasedAfter: tagged && tagged.service !== mark?.service ? [tagged] : undefined,
+      releasedAfter: isAsNamed ? undefined : tagged,
       backends: backendsOf(this.poolsBy(listener.uses), listener.uses ?? [], balancer),
     };
   }

@@ -1,6 +1,6 @@
 /** Deleting a Service sets the cloud controller to work, and it asks Mooring nothing. */
-import { expect, test } from 'vitest';
-import { BALANCER_ID, KEEP, service } from '../../support/builders.js';
+import { describe, expect, test } from 'vitest';
+import { BALANCER_ID, CONTROLLER_FINALIZER, KEEP, service } from '../../support/builders.js';
 import { ADDRESS, changed, group, member, serverPort, WEB } from '../ownership/project.js';
 import { idOf, made, outcomes, served, surveyOf } from './cluster.js';
 
@@ -95,13 +95,49 @@ test('a Service is left if someone has described its security group as that of a
   expect(protections(surveyOf(services, [...made(), edited])).left).toEqual([WEB.uid]);
 });
 
-test('a Service is left if someone has renamed its listener on a load balancer of their own', () => {
+describe.each([
+  ['renamed', { name: 'mine too' }],
+  ['named for another cluster', { name: `listener_0_${nameFor('web', 'green')}` }],
+  [
+    'named and tagged for another Service too',
+    { name: `listener_0_${nameFor('api', 'green')}`, tags: [nameFor('api', 'green'), nameFor('web')] },
+  ],
+])("a Service is left if its listener on a person's load balancer has been %s", (_, edit) => {
   const theirs = changed(made(), 'load balancer', { name: 'mine', description: '' });
   const tagged = changed(theirs, 'listener', { tags: [nameFor('web')] });
-  const renamed = changed(tagged, 'listener', { name: 'mine too' });
-  const earlier = surveyOf([served()], tagged);
-  expect(protections(earlier).left).toEqual([]);
-  expect(protections(surveyOf([served()], renamed, { earlier })).left).toEqual(['web']);
+  const edited = changed(tagged, 'listener', edit);
+
+  test('since it was recorded', () => {
+    const earlier = surveyOf([served()], tagged);
+    expect(protections(earlier).left).toEqual([]);
+    expect(protections(surveyOf([served()], edited, { earlier })).left).toEqual(['web']);
+  });
+
+  test('with no record', () => {
+    const plan = surveyOf([served()], edited);
+    expect(protections(plan).left).toEqual(['web']);
+    expect(outcomes(plan)['listener-aa']).toMatch(/^(stays|remains)$/);
+  });
+});
+
+test.each([
+  ['has yet to clean up after', [CONTROLLER_FINALIZER], ['web']],
+  ['will never come back to', [], []],
+])('a sharer with no record, whose change of type the controller %s', (_, finalizers, left) => {
+  const shared = changed(tenants(made(), nameFor('web'), nameFor('api')), 'floating IP', KEPT);
+  const plan = surveyOf([served(), served('api', { isLoadBalancer: false, finalizers })], shared);
+  expect(protections(plan).left).toEqual(left);
+  expect(outcomes(plan)).toMatchObject({ 'address-aa': 'stays' });
+});
+
+test.each([
+  ['that writes no ID may be old enough to release', {}, ['web']],
+  ['that writes an ID leaves', { [BALANCER_ID]: idOf('aa') }, []],
+])("a controller %s the user's own address", (_, annotations, annotated) => {
+  const resources = changed(made(), 'floating IP', { description: 'mine' });
+  const plan = surveyOf([served('web', { loadBalancerIP: ADDRESS, annotations })], resources);
+  expect(protections(plan)).toEqual({ left: [], annotated });
+  expect(outcomes(plan)).toMatchObject({ 'address-aa': 'stays', aa: 'toRelease' });
 });
 
 test('so a Service that is left keeps the others on such a load balancer too', () => {
