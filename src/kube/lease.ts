@@ -35,7 +35,7 @@ export interface ElectionOptions {
 /** Elects one leader through a Lease. No replica's clock is ever compared with another's. */
 export class Election {
   private readonly path: string;
-  private renewedAt: { monotonic: number; wall: number } | undefined;
+  private renewedAt: { monotonic: number; wall: number; version: bigint } | undefined;
   private observed = { resourceVersion: '', at: 0 };
 
   constructor(private readonly options: ElectionOptions) {
@@ -101,6 +101,12 @@ export class Election {
     const { log, identity } = this.options;
     try {
       const lease = await this.read();
+      if (lease && this.renewedAt && BigInt(lease.metadata.resourceVersion) < this.renewedAt.version) {
+        // A watch can outlast a restore of etcd and miss what follows. A new term begins with new caches.
+        log.warn('the Lease has gone back in time, as after a restore of etcd');
+        this.renewedAt = undefined;
+        return;
+      }
       if (lease && lease.spec.holderIdentity !== identity) {
         this.renewedAt = undefined;
         if (!this.hasLapsed(lease)) return;
@@ -123,8 +129,8 @@ export class Election {
       ...lease?.metadata,
       labels: { ...lease?.metadata.labels, ...labels },
     };
-    await api.replace(this.path, { ...claimed, metadata });
-    this.renewedAt = startedAt;
+    const written = LeaseSchema.parse(await api.replace(this.path, { ...claimed, metadata }));
+    this.renewedAt = { ...startedAt, version: BigInt(written.metadata.resourceVersion) };
   }
 
   private hasLapsed({ metadata: { resourceVersion }, spec }: Lease): boolean {

@@ -117,7 +117,7 @@ describe('a cache of more than one page', () => {
     });
     untilTestEnds((signal) => cache.run(signal));
     await eventually(() => cache.isFresh());
-    return { cache, create, faults, stallWatch: () => proxy.stallWatches(team.path()) };
+    return { api, cache, create, faults, stallWatch: () => proxy.stallWatches(team.path()) };
   }
 
   test('catches up with no listing while its watch works', async () => {
@@ -131,6 +131,19 @@ describe('a cache of more than one page', () => {
       return created;
     });
     expect(cache.get(uid)).toBeDefined();
+  });
+
+  test('trusts no watch that is ahead of the API server, as after a restore of etcd', async () => {
+    const { api, cache, create, stallWatch } = await largeCache();
+    stallWatch();
+    const uid = await create('heir');
+    const list = api.list.bind(api);
+    api.list = (path, query) =>
+      query?.limit === '1'
+        ? Promise.resolve({ metadata: { resourceVersion: '2' }, items: [] })
+        : list(path, query);
+    await cache.catchUp(0);
+    expect(cache.get(uid)?.name).toBe('heir');
   });
 
   test('finds what a stalled watch has missed, or fails', async () => {
@@ -219,6 +232,33 @@ test('one candidate leads at a time, a paused one knows that it has lost, and a 
   expect(lease.spec.holderIdentity).not.toBe(first.identity);
   await eventually(() => leading.has(second.identity));
   expect(most).toBe(1);
+});
+
+test('a leader begins a new term when its Lease goes back in time, as after a restore of etcd', async () => {
+  const { api } = connectTo({ kubeconfig: plane.kubeconfig });
+  let backup: unknown;
+  let isRestored = false;
+  const restorable = Object.assign(Object.create(api), {
+    async get(path: string) {
+      const stored = await api.get(path);
+      backup ??= stored;
+      return isRestored ? backup : stored;
+    },
+  });
+  const terms: AbortSignal[] = [];
+  const names = { namespace: 'default', name: 'restored', identity: 'a' };
+  // So long a Lease would not lapse within this test.
+  const clock = { ...systemClock, sleep: (_: number, signal?: AbortSignal) => systemClock.sleep(20, signal) };
+  const election = new Election({ api: restorable, clock, log, ...names, duration: 600_000 });
+  untilTestEnds((signal) =>
+    election.run(async (term) => void (terms.push(term), await once(term, 'abort')), signal),
+  );
+  await eventually(() => backup);
+
+  isRestored = true;
+  await eventually(() => terms[0].aborted);
+  isRestored = false;
+  await eventually(() => terms.length === 2 && election.isLeader());
 });
 
 describe('start-up stops with one line that names the cause and the fix', () => {
