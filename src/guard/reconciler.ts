@@ -14,6 +14,7 @@ import { ReleaseRefused, type Cluster } from './cluster.js';
 import { conclude, planSteps } from './conclusion.js';
 import { departures, leftInPlace } from './departures.js';
 import { gather, unreadable, type CloudRead, type Target } from './gather.js';
+import { glance, knowing, type Absence } from './glance.js';
 import { whileCloudWorks, whileControllerBegins, whileJustCleared } from './pace.js';
 import { firstDelete, progressOf, RELEASE_REFUSED, type Attempt } from './progress.js';
 import type { LoadBalancerRecord } from '../record/record.js';
@@ -106,9 +107,10 @@ export class Reconciler {
     const tooEarly = service
       ? whileControllerBegins(record, service, clock.now())
       : whileJustCleared(record, settings.settle, clock.now());
-    const pause = tooEarly ?? (await this.glanceAtAwaited(record));
+    if (tooEarly) return tooEarly;
+    const { pause, absent } = await this.glanceAtAwaited(record);
     if (pause) return pause;
-    let read = await this.readCloud(record);
+    let read = await this.readCloud(record, { absent });
     let judged = this.judge(record, read);
 
     if (judged && callsForDelete(judged)) {
@@ -116,7 +118,7 @@ export class Reconciler {
       const confirm = (): Promise<boolean> => cluster.confirm(uid, record.spec.service, maxReadAge / 2);
       let isConfirmed = await confirm();
       if (isConfirmed && this.ageOf(read) > Math.min(PROMPT_READ, maxReadAge)) {
-        [read, isConfirmed] = await Promise.all([this.readCloud(record, read), confirm()]);
+        [read, isConfirmed] = await Promise.all([this.readCloud(record, { earlier: read }), confirm()]);
       }
       if (!isConfirmed) {
         this.unconfirmedSince.set(record, clock.monotonic());
@@ -171,18 +173,16 @@ export class Reconciler {
   }
 
   /** One read in place of a dozen, while the cloud works on a delete. It can only put a whole look off. */
-  private async glanceAtAwaited(record: LoadBalancerRecord): Promise<Outcome | undefined> {
+  private async glanceAtAwaited(record: LoadBalancerRecord): Promise<{ pause?: Outcome; absent?: Absence }> {
     const { cloud, clock, settings } = this.options;
     const awaited = this.awaited.get(record);
     const outcome = whileCloudWorks(record.status, clock.now(), settings.resync);
-    if (awaited && outcome.kind === 'waiting' && outcome.isAdvancing) {
-      const reading = cloud.connect().then((session) => session.get(awaited.kind, awaited.id));
-      const busy = (await reading.catch(() => undefined))?.busy;
-      const isJustAsked = clock.monotonic() - (awaited.askedAt ?? -Infinity) < QUICK_DELETE;
-      if (busy !== undefined && (busy === awaited.busy || isJustAsked)) return outcome;
-    }
+    const isUnderWay = awaited && outcome.kind === 'waiting' && outcome.isAdvancing;
+    const { busy, absent } = isUnderWay ? await glance(cloud, awaited) : {};
+    const isJustAsked = clock.monotonic() - (awaited?.askedAt ?? -Infinity) < QUICK_DELETE;
+    if (busy !== undefined && (busy === awaited?.busy || isJustAsked)) return { pause: outcome };
     this.awaited.delete(record);
-    return undefined;
+    return { absent };
   }
 
   private noteInHistory(judged: Observation, attempt: Attempt): void {
@@ -231,11 +231,18 @@ export class Reconciler {
     });
   }
 
-  private async readCloud(record: LoadBalancerRecord, earlier?: TimedRead): Promise<TimedRead> {
+  private async readCloud(
+    record: LoadBalancerRecord,
+    { earlier, absent }: { earlier?: TimedRead; absent?: Absence },
+  ): Promise<TimedRead> {
     try {
       const session = await this.options.cloud.connect();
       const startedAt = this.options.clock.monotonic();
-      return { session, startedAt, result: await gather(session, this.targetOf(record), earlier?.result) };
+      return {
+        session,
+        startedAt,
+        result: await gather(knowing(absent, session), this.targetOf(record), earlier?.result),
+      };
     } catch (error) {
       return { startedAt: this.options.clock.monotonic(), result: unreadable(error) };
     }
