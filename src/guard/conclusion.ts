@@ -70,8 +70,8 @@ export function planSteps(observation: Observation): Step[] {
   if (first?.type !== 'remember' || observation.record.spec.teardown || observation.record.spec.withdrawn)
     return steps;
   const progress = progressOf(observation, { steps });
-  // What the record says counts as announced, and a crash among the steps must not swallow a warning.
-  if (notices(observation, { steps }, progress).some(({ type }) => type === 'Warning')) return steps;
+  // What the record says counts as announced, and a crash among the steps must swallow nothing but the routine Event.
+  if (notices(observation, { steps }, progress).some(({ reason }) => reason !== 'InUse')) return steps;
   return [
     { ...first, record: { ...first.record, status: statusAfter(observation, { steps }, progress) } },
     ...rest,

@@ -6,6 +6,7 @@ import { planRegistration } from '../../../src/guard/registration.js';
 import { whileControllerBegins } from '../../../src/guard/pace.js';
 import { observe } from '../../../src/guard/observation.js';
 import { Nodes } from '../../../src/kube/node.js';
+import { balancer } from '../ownership/project.js';
 import { EPOCH, FINALIZER, KEEP, service, settings } from '../../support/builders.js';
 
 const address = (changes = {}) => ({
@@ -83,11 +84,17 @@ test("one write before the tags holds a live Service's proof and its state", () 
   expect(notices).toMatchObject([{ reason: 'InUse' }]);
 });
 
-test('a crash before the tags are on does not swallow a warning', () => {
-  const pass = guardOf({ annotations: { 'external-dns.alpha.kubernetes.io/hostname': 'shop.example' } });
-  const { saves, notices } = pass([address()]);
-  const warning = notices.find(({ type }) => type === 'Warning');
-  expect(saves.map(({ record }) => record.status.message.includes(warning.message))).toEqual([false, true]);
+test.each([
+  ['AddressDetached', {}, [address()]],
+  [
+    'DNSOnReleasedAddress',
+    { 'external-dns.alpha.kubernetes.io/hostname': 'shop.example' },
+    balancer({ address: '192.0.2.1', members: [] }),
+  ],
+])('a crash before the tags are on does not swallow the Event %s', (expected, annotations, found) => {
+  const { saves, notices } = guardOf({ annotations })(found, 10_000);
+  const { message } = notices.find(({ reason }) => reason === expected);
+  expect(saves.map(({ record }) => record.status.message.includes(message))).toEqual([false, true]);
 });
 
 test.each([
