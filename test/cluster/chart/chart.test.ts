@@ -77,6 +77,28 @@ describe('rendering', () => {
     expect(specOf('NetworkPolicy').ingress[0].ports).toContainEqual({ port: targetPort });
   });
 
+  test('for Autopilot, a release in another namespace makes nothing in kube-system', async () => {
+    const flags = [
+      '--namespace=mooring',
+      '--set=conventions={gce},gce.project=demo-project,gce.region=europe-west1',
+    ];
+    const manifest = await succeeded(plane.helm('template', 'mooring', CHART, ...flags));
+    const namespaces = parseAllDocuments(manifest).flatMap(
+      (document) => document.toJS()?.metadata.namespace ?? [],
+    );
+    expect(new Set(namespaces)).toEqual(new Set(['mooring']));
+  });
+
+  test('a slow start has minutes before the liveness probe judges it', async () => {
+    const [
+      {
+        containers: [{ startupProbe, livenessProbe }],
+      },
+    ] = await podsOf();
+    expect(startupProbe!.httpGet).toEqual(livenessProbe!.httpGet);
+    expect(startupProbe!.periodSeconds! * startupProbe!.failureThreshold!).toBeGreaterThanOrEqual(120);
+  });
+
   test('with every option set, gives objects that the API server accepts', async () => {
     const digest = `sha256:${'0'.repeat(64)}`;
     const values = {

@@ -122,9 +122,10 @@ export function guardOf({ addresses = [ADDRESS], wishes = {}, convention = occm,
 
 export function examined(
   resources,
-  { nodes = NODES, services = [], records = [], conventions = [occm] } = {},
+  { nodes = NODES, services = [], records = [], conventions = [occm], omitsInUse = false } = {},
 ) {
   return examine({
+    omitsInUse,
     ...{ clusterId: CLUSTER_ID, project: 'demo', isClusterGone: false, conventions, resources },
     clusterNames: { current: 'prod', former: [] },
     view: { services, records, nodes: new Nodes(nodes), objects: new Map(), problems: [] },
