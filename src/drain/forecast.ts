@@ -3,7 +3,7 @@
  * which they are gone, and nothing is deleted from the cloud on its word. Pure.
  */
 import { identity } from '../clouds/follow.js';
-import { keepWishOf } from '../conventions/convention.js';
+import { keepWishOf, type ServiceConvention } from '../conventions/convention.js';
 import type { CloudRead, WatchedCluster } from '../guard/gather.js';
 import type { GuardFinding } from '../guard/judge.js';
 import { observe, type Observation } from '../guard/observation.js';
@@ -14,7 +14,7 @@ import { allNames, type Unit } from '../ownership/unit.js';
 import { label, type LoadBalancerRecord } from '../record/record.js';
 import { timestamp, unique } from '../support/values.js';
 import { indexView, type View } from '../sweep/view.js';
-import type { Item } from './report.js';
+import { withProviso, type Item } from './report.js';
 
 /** A Service, present or past, with what was read and judged of it as things are now. */
 export interface Case {
@@ -51,7 +51,10 @@ export function forecast(cases: readonly Case[], view: View): Forecast {
   /** Why each address was to stay before the drain's own annotation became the reason. */
   const firstReasons = new Map<string, GuardFinding>();
   const live = new Set(view.services.filter(wantsLoadBalancer).map(({ uid }) => uid));
-  const unwatched = leavingUnrecorded(cases, view);
+  const unwatched = leavingUnrecorded(
+    view,
+    cases.map(({ present }) => present.convention),
+  );
   for (;;) {
     const before = spared.size + toAnnotate.size;
     const observations = afterDeletion(cases, view, { spared, toAnnotate });
@@ -98,9 +101,12 @@ export function forecast(cases: readonly Case[], view: View): Forecast {
 }
 
 /** Such as one whose type was changed before Mooring knew it. Its mark holds nothing up once the controller gets to it. */
-function leavingUnrecorded(cases: readonly Case[], { services, records }: View): Service[] {
+export function leavingUnrecorded(
+  { services, records }: View,
+  conventions: readonly ServiceConvention[],
+): Service[] {
   const recorded = new Set(records.map(({ uid }) => uid));
-  const finalizers = new Set(cases.flatMap(({ present }) => present.convention.controllerFinalizers));
+  const finalizers = new Set(conventions.flatMap(({ controllerFinalizers }) => controllerFinalizers));
   return services.filter(
     (service) =>
       !recorded.has(service.uid) &&
@@ -178,6 +184,8 @@ export const serves = ({ unit }: GuardFinding, { spec }: LoadBalancerRecord): bo
 /** The controller goes by the ID in a Service's annotation. Without one it goes by name, and may find a namesake's. */
 function reaches({ service, record, convention }: Observation, finding: GuardFinding): boolean {
   if (!service || !record.spec.teardown) return false;
+  if (finding.part.isSparedIfNamed && convention.wishes(service).references.includes(finding.resource.id))
+    return false;
   const isFoundByName = !service.annotations[convention.idAnnotation ?? ''];
   const { mark, releasedAfter = [] } = finding.part;
   const hasItsUid = [mark, ...releasedAfter].some((each) => each?.uidName === uidName(record));
@@ -215,11 +223,11 @@ function isAtRisk({ finding, reaching }: Opinion, isLeaving: Leaving): boolean {
 }
 
 /** A controller that writes no ID on its Services may be so old that it releases any attached address, whoever made it. */
-const mayMeetOldController = ({ finding, reaching }: Opinion): boolean =>
-  finding.part.role === 'address' &&
+const mayMeetOldController = ({ finding: { part, unit }, reaching }: Opinion): boolean =>
+  part.role === 'address' &&
+  part !== unit.parts[0] &&
   reaching.some(
-    ({ service, record, convention: { idAnnotation } }) =>
-      idAnnotation !== undefined && !service?.annotations[idAnnotation] && serves(finding, record),
+    ({ service, convention: { idAnnotation } }) => idAnnotation && !service?.annotations[idAnnotation],
   );
 
 /** Only another Service's tag holds the controller off a load balancer. Its name does not. */
@@ -276,8 +284,6 @@ function outcomeOf(
   const mayBeTidied = opinion.concerned.some(
     ({ convention }) => unit.servesAll ?? convention.tidiesUp?.(part.resource),
   );
-  const proviso = mayBeTidied
-    ? { message: `${finding.message}; a running controller may still delete it` }
-    : {};
+  const proviso = mayBeTidied ? { message: withProviso(finding.message) } : {};
   return { outcome: 'stays', ...proviso };
 }

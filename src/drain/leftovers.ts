@@ -1,8 +1,10 @@
 /** What the sweep finds of this cluster's that no Service's record covers. A drain reports it, and deletes only what all Services shared. Pure. */
 import { identity } from '../clouds/follow.js';
+import type { Service } from '../kube/service.js';
+import { controllerRelease, leavingOf } from '../ownership/fate.js';
 import { NO_PROOF } from '../ownership/rules.js';
 import type { Examined } from '../sweep/examine.js';
-import type { Item } from './report.js';
+import { withProviso, type Item } from './report.js';
 
 /** Its tags, its project or its backends show it to be another cluster's, as do those of what it belongs to. */
 export function neighboursIn(examined: readonly Examined[]): (each: Examined) => boolean {
@@ -18,11 +20,14 @@ export function neighboursIn(examined: readonly Examined[]): (each: Examined) =>
     (companions.has(identity(each.resource)) && !each.isTagged && each.placement.tie !== 'nodes');
 }
 
+/** `leaving` are the Services with no record that the controller has yet to clean up after. */
 export function leftovers(
   examined: readonly Examined[],
   covered: readonly Item[],
   names: readonly string[],
+  leaving: readonly Service[] = [],
 ): Item[] {
+  const isLeaving = leavingOf(leaving, names);
   const known = new Set(covered.map(({ resource }) => identity(resource)));
   const isNeighbours = neighboursIn(examined);
   const listeners = examined.flatMap((each) => guestListeners(each, names));
@@ -32,7 +37,10 @@ export function leftovers(
       const { resource, owner, verdict, reason, message } = each;
       const services = owner === undefined || each.unit.madeFor ? [] : [owner];
       const item = { resource, services, verdict, reason, message };
-      if (verdict === 'kept' || verdict === 'borrowed') return { ...item, outcome: 'stays' };
+      if (verdict === 'kept' || verdict === 'borrowed') {
+        const isExposed = leaving.length > 0 && controllerRelease(each, isLeaving) === 'WithService';
+        return { ...item, outcome: 'stays', message: isExposed ? withProviso(message) : message };
+      }
       if (each.unit.servesAll) {
         const message = 'the whole cluster shared it, and nothing uses it';
         return verdict === 'owned'

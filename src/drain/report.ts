@@ -77,3 +77,7 @@ export function resultOf({
     resources.some((resource) => isGoing(resource) || resource.outcome === 'remains');
   return isAnyLeft ? 'remains' : 'clean';
 }
+
+/** For what stays as far as Mooring goes, and which no step of a drain can keep from the controller. */
+export const withProviso = (message: string): string =>
+  `${message}; a running controller may still delete it`;

@@ -20,7 +20,7 @@ import { listed } from '../support/text.js';
 import { unique } from '../support/values.js';
 import { Scan } from '../sweep/scan.js';
 import { byUid, type View } from '../sweep/view.js';
-import { asWatched, forecast, type Case, type Forecast } from './forecast.js';
+import { asWatched, forecast, leavingUnrecorded, type Case, type Forecast } from './forecast.js';
 import { nameMatch, projectMatch, type IdentityFacts } from './identity.js';
 import { leftovers } from './leftovers.js';
 import { readIdentity, type Identity } from './store.js';
@@ -115,7 +115,10 @@ export async function survey(options: SurveyOptions): Promise<Survey> {
 
   return {
     ...{ scope, services, observations, stored, spared, toAnnotate },
-    items: [...items, ...leftovers(examined, items, names)],
+    items: [
+      ...items,
+      ...leftovers(examined, items, names, leavingUnrecorded(view, serviceConventions(options))),
+    ],
     identity:
       project.is === 'confirmed' ? { formatVersion: 1, clusterID: clusterId, clusterName, scope } : undefined,
     problems: unique([...objections, ...observations.flatMap(whyUnjudged)]),

@@ -109,7 +109,8 @@ function concerns({ part, unit }: Assessment, claimant: Claimant, searches: read
   if (recordedIn(subject, resource)) return true;
   // Where someone has changed the marks, they give no claim. The controller may delete it with the subject all the same.
   const goesWithSubject = part.releasedAfter?.some(leavingOf([subject], clusterNames)) ?? false;
-  if (goesWithSubject && part.brought !== undefined && unit.parts.length === 1) return true;
+  if (goesWithSubject && (part.brought ?? unit.disputed) !== undefined && unit.parts.length === 1)
+    return true;
   if (unit.madeFor === 'cluster') {
     const isNew = (resource.createdAt ?? 0) >= subject.createdAt - CLOCK_MARGIN;
     return isSought(resource) && isNew && part.neededBy?.length === 0;

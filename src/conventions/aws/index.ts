@@ -19,6 +19,7 @@ import { searchBy, type ServiceConvention } from '../convention.js';
 import { annotation, annotationKey, broughtGroups } from './annotations.js';
 import { cloudProvider } from './cloud-provider/index.js';
 import { DEFAULT_CLUSTER_NAME } from './cloud-provider/names.js';
+import { withTakers } from './cloud-provider/taken-along.js';
 import { costOfKeeping, howToKeep } from './keeping.js';
 import { loadBalancerController } from './load-balancer-controller/index.js';
 import {
@@ -78,12 +79,10 @@ export const aws: ServiceConvention = {
     const vpc = new Vpc(resources, cluster);
     const units = CONTROLLERS.flatMap((each) => each.units(vpc));
     const placed = new Set(units.flatMap(({ parts }) => parts.map(({ resource }) => resource)));
-    return [
-      ...units,
-      ...vpc.all
-        .filter((each) => each.kind !== INTERFACE && !placed.has(each))
-        .map((each) => unprovable(each, vpc)),
-    ];
+    const rest = vpc.all.filter((each) => each.kind !== INTERFACE && !placed.has(each));
+    const all = [...units, ...rest.map((each) => unprovable(each, vpc))];
+    // Only a drain sets the controller to work, and so must foresee all that it deletes.
+    return cluster.names.isEnding ? all.map((unit) => withTakers(unit, vpc)) : all;
   },
   clusterNameOn(resource, service) {
     const { labels = {} } = isAws(resource) ? resource : {};

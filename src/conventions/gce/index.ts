@@ -55,7 +55,7 @@ export const gce = (location: Location): ServiceConvention => ({
   searches,
   links: (found, { names }) => [
     ...found.flatMap((resource) => linksOf(resource, names)),
-    ...checksAtRisk(found, names),
+    ...checksAtRisk(names),
   ],
   read: (resources, { names }) => new Project(resources, names, location).units(),
   clusterNameOn: clusterIdIn,
@@ -77,11 +77,11 @@ export function isIngressGces(
   );
 }
 
-const isBackend = ({ kind }: { kind: string }): boolean => [TARGET_POOL, BACKEND_SERVICE].includes(kind);
-
 function searches(subject: Subject, names: ClusterNames, found: readonly Resource[]): Search[] {
   // A load balancer that never got its pool shows no check, though one may have been made for it.
-  const hadBackend = [...subject.resources, ...found].some(isBackend);
+  const hadBackend = [...subject.resources, ...found].some(({ kind }) =>
+    [TARGET_POOL, BACKEND_SERVICE].includes(kind),
+  );
   const mayHaveUnusedCheck = subject.leftAt !== undefined && names.current !== undefined && !hadBackend;
   return [
     ...partsOf(uidName(subject)).map(searchByName),
@@ -90,9 +90,11 @@ function searches(subject: Subject, names: ClusterNames, found: readonly Resourc
   ];
 }
 
-/** The controller deletes the node checks by name, also with a Service that has no backend to lead to them. */
-const checksAtRisk = (found: readonly Resource[], { current, isEnding }: ClusterNames): Link[] =>
-  isEnding && current !== undefined && !found.some(isBackend) ? nodeChecksOf(current).map(searchByName) : [];
+/** The controller deletes the node checks and their firewall rules by name, also with a Service that does not use them. */
+function checksAtRisk({ current, isEnding }: ClusterNames): Link[] {
+  const checks = isEnding && current !== undefined ? nodeChecksOf(current) : [];
+  return checks.flatMap((check) => [check, firewallFor(check) ?? []].flat()).map(searchByName);
+}
 
 /** No name is worked out from a cluster ID, which may have changed since. That is how the controller leaks. */
 function linksOf(resource: Resource, { current, isEnding }: ClusterNames): Link[] {

@@ -1,6 +1,6 @@
 /** A cluster and its project, built by hand, as a drain's survey would find them. */
 import { occm } from '../../../src/conventions/occm/index.js';
-import { asWatched, forecast } from '../../../src/drain/forecast.js';
+import { asWatched, forecast, leavingUnrecorded } from '../../../src/drain/forecast.js';
 import { leftovers } from '../../../src/drain/leftovers.js';
 import { observe } from '../../../src/guard/observation.js';
 import { planRegistration } from '../../../src/guard/registration.js';
@@ -54,7 +54,7 @@ export function surveyOf(
     ...{ ...plan, scope: SCOPE, services, stored, problems: [], unaccounted: [] },
     ...{ resources: found, examined: swept, nodes: view.nodes },
     observations: cases.map(({ present }) => present),
-    items: [...items, ...leftovers(swept, items, ['prod'])],
+    items: [...items, ...leftovers(swept, items, ['prod'], leavingUnrecorded(view, [convention]))],
   };
 }
 

@@ -130,12 +130,23 @@ test.each([
   expect(outcomes(plan)).toMatchObject({ 'address-aa': 'stays' });
 });
 
+test('no promise is made for the kept address of such a Service that is alone on its load balancer', () => {
+  const kept = changed(made(), 'floating IP', KEPT);
+  const messageWith = (finalizers) =>
+    surveyOf([served('web', { isLoadBalancer: false, addresses: [], finalizers })], kept).items[0].message;
+  expect(messageWith([CONTROLLER_FINALIZER])).toBe(
+    'tagged mooring-keep; a running controller may still delete it',
+  );
+  expect(messageWith([])).toBe('tagged mooring-keep');
+});
+
 test.each([
-  ['that writes no ID may be old enough to release', {}, ['web']],
-  ['that writes an ID leaves', { [BALANCER_ID]: idOf('aa') }, []],
-])("a controller %s the user's own address", (_, annotations, annotated) => {
+  ['that writes no ID may be old enough to release', { annotations: {} }, ['web']],
+  ['that has written no ID and no status may release', { annotations: {}, addresses: [] }, ['web']],
+  ['that writes an ID leaves', {}, []],
+])("a controller %s the user's own address", (_, changes, annotated) => {
   const resources = changed(made(), 'floating IP', { description: 'mine' });
-  const plan = surveyOf([served('web', { loadBalancerIP: ADDRESS, annotations })], resources);
+  const plan = surveyOf([served('web', { loadBalancerIP: ADDRESS, ...changes })], resources);
   expect(protections(plan)).toEqual({ left: [], annotated });
   expect(outcomes(plan)).toMatchObject({ 'address-aa': 'stays', aa: 'toRelease' });
 });

@@ -1,6 +1,6 @@
 /** Google Cloud's controller deletes the node check by its name, whatever its description says. */
 import { describe, expect, test } from 'vitest';
-import { FORWARDING_RULE, HTTP_HEALTH_CHECK, TARGET_POOL } from '../../../src/clouds/gce/kinds.js';
+import { FIREWALL, FORWARDING_RULE, HTTP_HEALTH_CHECK, TARGET_POOL } from '../../../src/clouds/gce/kinds.js';
 import { gce } from '../../../src/conventions/gce/index.js';
 import { linkOf } from '../../../src/conventions/gce/marks.js';
 import { follow } from '../../../src/clouds/follow.js';
@@ -37,9 +37,11 @@ describe('the node check', () => {
     expect(plan.items.find((item) => item.resource.id === check.id)?.outcome).toBe(outcome);
   });
 
-  test('is read in a drain even for a Service that has no load balancer yet', async () => {
-    const check = nodeCheck('mine now');
-    const reader = snapshotOf({ withBackends: async (each) => each }, [check]);
+  test.each([
+    ['is read', nodeCheck('mine now')],
+    ['has its firewall rule read', resource(FIREWALL, 'k8s-prod-node-http-hc', 'mine now')],
+  ])('%s in a drain even for a Service that has no load balancer yet', async (_, edited) => {
+    const reader = snapshotOf({ withBackends: async (each) => each }, [edited]);
     const names = { current: 'prod', former: [], isEnding: true };
     const { found } = await follow(reader, {
       known: [],

@@ -22,6 +22,7 @@ import {
   SCOPE,
   stackOf,
   tagged,
+  without,
 } from './vpc.js';
 
 const ATTRIBUTES = 'service.beta.kubernetes.io/aws-load-balancer-attributes';
@@ -55,6 +56,41 @@ describe('a drain leaves a Service whose controller would delete what is wanted'
       expect(await isLeft(made, tagged(made.resources, ['lb'], KEEP))).toBe(true);
     },
   );
+
+  describe.each(PROVIDERS)("a person's own group on %s", (_, made) => {
+    const ID = 'sg-0123456789abcdef0';
+    const withGroup = (labels) => [
+      ...changed(made.resources, 'lb', { uses: ['sg', ID] }),
+      group(ID, 'office', 'office', labels),
+    ];
+
+    test.each([
+      ["has the cluster's tag", CLUSTER_TAG, true],
+      ["has the cluster's tag and a Service's", providerTagsOf('other'), true],
+      ['has no such tag', {}, false],
+    ])('that %s', async (_, labels, expected) => {
+      expect(await isLeft(made, withGroup(labels))).toBe(expected);
+    });
+
+    test('unless the annotation names it', async () => {
+      const extra = { 'service.beta.kubernetes.io/aws-load-balancer-extra-security-groups': ID };
+      const service = { ...made.service, annotations: { ...made.service.annotations, ...extra } };
+      expect(await isLeft({ ...made, service }, withGroup(CLUSTER_TAG))).toBe(false);
+    });
+  });
+
+  test.each([
+    [
+      "has lost its cluster's tag",
+      { 'kubernetes.io/service-name': PROVIDERS_NLB.resources[0].labels['kubernetes.io/service-name'] },
+    ],
+    ['is tagged for another Service', providerTagsOf('other')],
+  ])('a kept target group that %s', async (_, labels) => {
+    const resources = without(PROVIDERS_NLB.resources, 'rule');
+    const made = { ...PROVIDERS_NLB, resources };
+    expect(await isLeft(made, resources)).toBe(false);
+    expect(await isLeft(made, changed(resources, 'tg', labelled({ ...labels, ...KEEP })))).toBe(true);
+  });
 
   test.each(PROVIDERS)("%s that is tagged to keep, and has lost its cluster's tag", async (_, made) => {
     const labels = {
