@@ -1,5 +1,6 @@
 /** What Mooring says of an address before its Service goes is what then happens, with the controller at work. */
 import { expect } from 'vitest';
+import { expectEventually } from '../../lab/expect.js';
 import { succeeded } from '../../lab/kube/index.js';
 import { ANNOTATIONS } from '../../lab/occm/index.js';
 import { eventually } from '../../lab/wait.js';
@@ -198,11 +199,34 @@ const predictions: Scenario[] = [
       const heir = await stage.sibling('green');
       const theirs = await heir.serve('web', { annotations: { [ANNOTATIONS.id]: web.balancer.id } });
       await heir.judge.want(...theirs.all);
-      await stage.team.verdict(web.service, web.balancer, 'foreign');
+      // A look between the new name and the new members finds it foreign too, with the address still at risk.
+      await expectEventually(async () => {
+        const address = await stage.team.verdict(web.service, web.address, 'foreign');
+        expect(address.releasedByController).toBeUndefined();
+      }, PATIENCE);
       expect(await succeeded(mooring(stage.plane, 'keep', '-A'))).toContain('was not annotated');
       await stage.team.verdict(web.service, web.address, 'kept');
       expect(await isAnnotated(stage, 'web')).toBe(false);
       expect(await heir.members(web.balancer)).toMatchObject([{ address: heir.node.address }]);
+      await stage.abandon(web);
+    },
+  },
+  {
+    name: 'keep -A fails halfway through a takeover, when the controller may still release the address',
+    async play(stage) {
+      const web = await stage.serve('web');
+      await stage.team.verdict(web.service, web.balancer, 'owned');
+      await stage.killController();
+      const name = web.balancer.name.replace(`_${stage.clusterName}_`, '_green_');
+      await stage.user.loadBalancers.update(web.balancer.id, { name, tags: [name] });
+      await stage.judge.want(web.balancer, web.address, ...web.listeners);
+      await stage.team.verdict(web.service, web.balancer, 'foreign');
+      expect(await mooring(stage.plane, 'keep', '-A')).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining('Deleting the Service can still release its address'),
+      });
+      await stage.team.verdict(web.service, web.address, 'kept');
+      expect(await isAnnotated(stage, 'web')).toBe(false);
       await stage.abandon(web);
     },
   },
