@@ -3,7 +3,7 @@ import type { Resource, Search } from '../clouds/cloud.js';
 import { matches } from '../clouds/follow.js';
 import { fullName, uidName } from '../kube/service.js';
 import type { Assessment } from '../ownership/evidence.js';
-import { leavingOf } from '../ownership/fate.js';
+import { leavingOf, type Leaving } from '../ownership/fate.js';
 import { assessAll, inOrderOf, judgeAll, type Finding } from '../ownership/findings.js';
 import { recordedIn, type Peer, type References, type Subject } from '../ownership/references.js';
 import { allNames, type Part } from '../ownership/unit.js';
@@ -43,7 +43,10 @@ export function judgeFor(
   });
   const reliedOn = commonPartsUsed(assessments, subject, convention.kinds);
   const searches = convention.searches(subject, facts.names, found);
-  const own = assessments.filter((each) => reliedOn.has(each.part) || concerns(each, claimant, searches));
+  const namesSubject = leavingOf([subject], claimant.clusterNames);
+  const own = assessments.filter(
+    (each) => reliedOn.has(each.part) || concerns(each, claimant, searches, namesSubject),
+  );
   const prover = new Prover(claimant, assessments, reliedOn);
   const findings = judgeAll(own, (each) => prover.claimOn(each), {
     clusterId,
@@ -102,13 +105,17 @@ function successorOf(subject: Subject, references: References, cluster: WatchedC
 }
 
 /** The rest was read only as evidence, such as a sharer's listener or the load balancer that an address was moved to. */
-function concerns({ part, unit }: Assessment, claimant: Claimant, searches: readonly Search[]): boolean {
-  const { subject, clusterNames } = claimant;
+function concerns(
+  { part, unit }: Assessment,
+  { subject, clusterNames }: Claimant,
+  searches: readonly Search[],
+  namesSubject: Leaving,
+): boolean {
   const { resource, mark } = part;
   const isSought = (each: Resource): boolean => searches.some((search) => matches(each, search));
   if (recordedIn(subject, resource)) return true;
   // Where someone has changed the marks, they give no claim. The controller may delete it with the subject all the same.
-  const goesWithSubject = part.releasedAfter?.some(leavingOf([subject], clusterNames)) ?? false;
+  const goesWithSubject = part.releasedAfter?.some(namesSubject) ?? false;
   if (goesWithSubject && (part.brought ?? unit.disputed) !== undefined && unit.parts.length === 1)
     return true;
   if (unit.madeFor === 'cluster') {

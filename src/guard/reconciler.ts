@@ -172,7 +172,7 @@ export class Reconciler {
     else if (busy && attempt.steps.length === 0) this.awaited.set(latest, busy.resource);
   }
 
-  /** One read in place of a dozen, while the cloud works on a delete. It can only put a whole look off. */
+  /** One read in place of a dozen, while the cloud works on a delete. A whole look still confirms the rest. */
   private async glanceAtAwaited(record: LoadBalancerRecord): Promise<{ pause?: Outcome; absent?: Absence }> {
     const { cloud, clock, settings } = this.options;
     const awaited = this.awaited.get(record);

@@ -43,16 +43,11 @@ async function proxyToApiServer() {
   return { url: `https://127.0.0.1:${port}`, goSilent: () => sockets.forEach((socket) => socket.unpipe()) };
 }
 
-test('those who ask during a slow listing share the next, which shows what the slow one missed', async () => {
-  const team = await Team.join(plane);
+/** A cache of the team's Services, which reaches the API server through a proxy that can interfere. */
+async function proxiedCache(team: Team, interfere: Parameters<typeof startApiProxy>[1]) {
   const account = `--serviceaccount=${team.namespace}:default`;
   await team.kubectl('create', 'rolebinding', 'view', '--clusterrole=view', account);
-  const held: (() => void)[] = [];
-  let isHolding = false;
-  const proxy = await startApiProxy(plane, async (moment) => {
-    if (isHolding && moment === 'after') await new Promise<void>((release) => held.push(release));
-    return undefined;
-  });
+  const proxy = await startApiProxy(plane, interfere);
   onTestFinished(() => proxy.stop());
   const { api } = connectTo({
     kubeconfig: await eventually(() => plane.kubeconfigFor(team.namespace, 'default', proxy.url)),
@@ -61,6 +56,17 @@ test('those who ask during a slow listing share the next, which shows what the s
     ...{ api, log, clock: systemClock, path: team.path(), schema: ServiceSchema },
     indexKeys: () => [],
     onChange: () => undefined,
+  });
+  return { api, cache, proxy };
+}
+
+test('those who ask during a slow listing share the next, which shows what the slow one missed', async () => {
+  const team = await Team.join(plane);
+  const held: (() => void)[] = [];
+  let isHolding = false;
+  const { cache } = await proxiedCache(team, async (moment) => {
+    if (isHolding && moment === 'after') await new Promise<void>((release) => held.push(release));
+    return undefined;
   });
   const { metadata } = await team.create('web');
   await eventually(() => cache.catchUp(0).then(() => cache.get(metadata.uid!)));
@@ -92,29 +98,13 @@ test('those who ask during a slow listing share the next, which shows what the s
 describe('a cache of more than one page', () => {
   async function largeCache() {
     const team = await Team.join(plane);
-    await team.kubectl(
-      'create',
-      'rolebinding',
-      'view',
-      '--clusterrole=view',
-      `--serviceaccount=${team.namespace}:default`,
-    );
     const create = async (name: string) =>
       (await team.create(name, { spec: { type: 'ClusterIP', clusterIP: 'None' } })).metadata.uid!;
     await Promise.all(Array.from({ length: 201 }, (_, index) => create(`inner-${index}`)));
     const faults = { refusesListings: false };
-    const proxy = await startApiProxy(plane, async (_, { query }) =>
+    const { api, cache, proxy } = await proxiedCache(team, async (_, { query }) =>
       faults.refusesListings && Number(query.get('limit')) > 1 ? 'drop' : undefined,
     );
-    onTestFinished(() => proxy.stop());
-    const { api } = connectTo({
-      kubeconfig: await eventually(() => plane.kubeconfigFor(team.namespace, 'default', proxy.url)),
-    });
-    const cache = new Cache({
-      ...{ api, log, clock: systemClock, path: team.path(), schema: ServiceSchema },
-      indexKeys: () => [],
-      onChange: () => undefined,
-    });
     untilTestEnds((signal) => cache.run(signal));
     await eventually(() => cache.isFresh());
     return { api, cache, create, faults, stallWatch: () => proxy.stallWatches(team.path()) };
