@@ -3,7 +3,9 @@ import {
   conditionOf,
   FINALIZER,
   PATIENCE,
+  RECORDS,
   Team,
+  type LoadBalancerRecord,
   type Service,
 } from '../../../cluster/scenarios/harness/cluster.js';
 import { Judge } from '../../../cluster/scenarios/harness/judge.js';
@@ -67,6 +69,7 @@ export class AwsStage {
   private readonly controllers = new Map<ControllerKind, AwsController>();
   private readonly running = new Set<ControllerKind>();
   private readonly cleanUps: (() => unknown)[] = [];
+  private readonly endedRecords = new Map<string | undefined, LoadBalancerRecord>();
   private stopWantingNode?: () => Promise<void>;
 
   private constructor(
@@ -91,7 +94,19 @@ export class AwsStage {
       },
     );
     stage.afterwards(() => watch.stop());
+    if (stage.mooring) await stage.keepEndedRecords();
     return stage;
+  }
+
+  /** A record can end within a poll of its last verdict. */
+  private async keepEndedRecords() {
+    const watch = await this.plane.api.watch<LoadBalancerRecord>(
+      `${RECORDS}?resourceVersion=0`,
+      ({ type, object }) => {
+        if (type === 'DELETED') this.endedRecords.set(object.metadata.name, object);
+      },
+    );
+    this.afterwards(() => watch.stop());
   }
 
   get plane() {
@@ -207,11 +222,12 @@ export class AwsStage {
     };
   }
 
-  /** Waits for the Service's record to list these, for this reason if one is given. */
+  /** Waits for the Service's record to list these, for this reason if one is given. An ended record counts as it last was. */
   async recorded(service: Service, resources: { id: string }[], reason?: string) {
     if (!this.isGuarded) return;
     await eventually(async () => {
-      const entries = (await this.team.record(service))?.status.resources ?? [];
+      const record = (await this.team.record(service)) ?? this.endedRecords.get(service.metadata.uid);
+      const entries = record?.status.resources ?? [];
       const missing = resources.filter(
         ({ id }) =>
           !entries.some((each) => each.id.split('@')[0] === id && each.reason === (reason ?? each.reason)),
