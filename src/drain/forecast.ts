@@ -182,15 +182,19 @@ export const serves = ({ unit }: GuardFinding, { spec }: LoadBalancerRecord): bo
   );
 
 /** The controller goes by the ID in a Service's annotation. Without one it goes by name, and may find a namesake's. */
-function reaches({ service, record, convention }: Observation, finding: GuardFinding): boolean {
-  if (!service || !record.spec.teardown) return false;
-  if (finding.part.isSparedIfNamed && convention.wishes(service).references.includes(finding.resource.id))
-    return false;
+function reaches(observation: Observation, finding: GuardFinding): boolean {
+  const { service, record, convention } = observation;
+  if (!service || !record.spec.teardown || isSparedByName(observation, finding)) return false;
   const isFoundByName = !service.annotations[convention.idAnnotation ?? ''];
   const { mark, releasedAfter = [] } = finding.part;
   const hasItsUid = [mark, ...releasedAfter].some((each) => each?.uidName === uidName(record));
   return isFoundByName || serves(finding, record) || hasItsUid;
 }
+
+const isSparedByName = ({ service, convention }: Observation, { part }: GuardFinding): boolean =>
+  part.isTakenAlong === true &&
+  service !== undefined &&
+  convention.sparesFor?.(service).includes(part.resource.id) === true;
 
 /**
  * Someone has a claim on it. That it is merely unproven, or back in a pool, is no reason to stop the controller.
@@ -210,6 +214,7 @@ const isOfServiceThatIsLeft = ({ finding, concerned }: Opinion): boolean =>
 function isAtRisk({ finding, reaching }: Opinion, isLeaving: Leaving): boolean {
   const { part, unit, evidence } = finding;
   if (controllerRelease(finding, isLeaving) === 'WithService') return true;
+  if (part.isTakenAlong && reaching.length > 0) return true;
   if (part.releasedAfter) {
     if (part.role === 'listener' && part.releasedAfter.some(isLeaving)) return true;
     if (hasNoTenants(unit) && reaching.some(({ record }) => serves(finding, record))) return true;
@@ -277,7 +282,8 @@ function outcomeOf(
       unit.madeFor === 'cluster'
         ? neededBy.length > 0
         : users.some(({ peer, isDoubtful }) => !peer && !isDoubtful),
-    unproven: placement.elsewhere !== undefined,
+    unproven:
+      placement.elsewhere !== undefined || opinion.concerned.some((each) => isSparedByName(each, finding)),
     unknown: false,
   }[verdict];
   if (!isOthers) return { outcome: 'remains' };

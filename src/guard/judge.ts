@@ -116,8 +116,8 @@ function concerns(
   if (recordedIn(subject, resource)) return true;
   // Where someone has changed the marks, they give no claim. The controller may delete it with the subject all the same.
   const goesWithSubject = part.releasedAfter?.some(namesSubject) ?? false;
-  if (goesWithSubject && (part.brought ?? unit.disputed) !== undefined && unit.parts.length === 1)
-    return true;
+  const isUnclaimable = (part.brought ?? unit.disputed) !== undefined && unit.parts.length === 1;
+  if (goesWithSubject && (isUnclaimable || part.isTakenAlong)) return true;
   if (unit.madeFor === 'cluster') {
     const isNew = (resource.createdAt ?? 0) >= subject.createdAt - CLOCK_MARGIN;
     return isSought(resource) && isNew && part.neededBy?.length === 0;

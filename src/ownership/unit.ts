@@ -39,8 +39,8 @@ export interface Part {
   isCascaded?: boolean;
   /** Set if the controller deletes it, whatever Mooring's verdict, once the Services with these marks are gone. */
   releasedAfter?: readonly Mark[];
-  /** Even so, the controller leaves it if the Service's annotation has its ID at that moment. */
-  isSparedIfNamed?: boolean;
+  /** The controller deletes it for being on a load balancer, so any one of those Services is enough. */
+  isTakenAlong?: boolean;
   /** What else than a Service a controller deletes it with: `an Ingress`. */
   goesWith?: string;
   /** Where Mooring's tags for it go, if it takes none itself. */

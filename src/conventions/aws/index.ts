@@ -11,12 +11,12 @@ import {
   THE_VPC,
   type AwsResource,
 } from '../../clouds/aws/kinds.js';
-import type { Search } from '../../clouds/cloud.js';
+import type { Resource, Search } from '../../clouds/cloud.js';
 import type { Link } from '../../clouds/follow.js';
 import { fullName, type Service } from '../../kube/service.js';
 import { allNames } from '../../ownership/unit.js';
 import { searchBy, type ServiceConvention } from '../convention.js';
-import { annotation, annotationKey, broughtGroups } from './annotations.js';
+import { annotation, annotationKey, broughtGroups, groupsNamedExactly } from './annotations.js';
 import { cloudProvider } from './cloud-provider/index.js';
 import { DEFAULT_CLUSTER_NAME } from './cloud-provider/names.js';
 import { withTakers } from './cloud-provider/taken-along.js';
@@ -58,6 +58,7 @@ export const aws: ServiceConvention = {
   howToKeep,
   obeysWishOf,
   tidiesUp: ({ kind }) => kind === RULE,
+  sparesFor: groupsNamedExactly,
   costOfKeeping,
   warnings: (service) => [...protectionWarning(service), ...tagWarnings(service)],
   wishes: (service) => ({
@@ -73,7 +74,7 @@ export const aws: ServiceConvention = {
     ...found
       .filter(isAws)
       .flatMap((resource) => [...linksOf(resource), ...CONTROLLERS.flatMap((each) => each.links(resource))]),
-    ...(names.isEnding ? sharedLinks(allNames(names)) : []),
+    ...(names.isEnding ? [...sharedLinks(allNames(names)), ...found.flatMap(linksToGroupsUsers)] : []),
   ],
   read(resources, cluster) {
     const vpc = new Vpc(resources, cluster);
@@ -128,6 +129,12 @@ const sharedLinks = (clusterNames: readonly string[]): Link[] => [
   ...CONTROLLERS.flatMap((each) => each.sharedSearches(clusterNames)),
   ...glance(searchBy(SECURITY_GROUP, 'uses', THE_VPC)),
 ];
+
+/** The rule that lets a classic load balancer's group in goes with it, whoever else relies on that rule. */
+const linksToGroupsUsers = ({ kind, uses }: Resource): Link[] =>
+  kind === CLASSIC
+    ? glance([RULE, CLASSIC, LOAD_BALANCER].flatMap((user) => searchBy(user, 'uses', uses)))
+    : [];
 
 /** The links that AWS itself shows. */
 function linksOf(resource: AwsResource): Link[] {

@@ -2,35 +2,68 @@
 import {
   CLASSIC,
   LOAD_BALANCER,
+  RULE,
   SECURITY_GROUP,
   TARGET_GROUP,
   type AwsResource,
+  type Rule,
+  type SecurityGroup,
 } from '../../../clouds/aws/kinds.js';
+import { hasKeepTag } from '../../../ownership/tags.js';
 import type { Part, Unit } from '../../../ownership/unit.js';
 import { isSharedWith } from '../marks.js';
 import type { Vpc } from '../vpc.js';
 import { balancerOf } from './names.js';
 
-/** It takes every target group, and each security group with the cluster's tag. A network load balancer's must say `owned`. */
-function takersOf(resource: AwsResource | undefined, vpc: Vpc): AwsResource[] {
-  if (resource?.kind === TARGET_GROUP) return [vpc.get(resource.parent) ?? []].flat();
-  // AWS deletes no group that a machine has.
-  if (resource?.kind !== SECURITY_GROUP || resource.isOnMachines) return [];
-  const cluster = vpc.clusterOf(resource);
-  if (!vpc.isOurName(cluster)) return [];
-  return vpc
-    .balancersWith(resource)
-    .filter(({ kind }) => kind === CLASSIC || !isSharedWith(cluster, resource.labels));
+interface Attachment {
+  /** The load balancers with any of which it goes. */
+  takers: AwsResource[];
+  neededBy?: AwsResource[];
 }
 
-/** Adds to a unit of one part, whose own marks have led to no Service, those that take it along. */
+/** It takes each security group with the cluster's tag. A network load balancer's must say `owned`. */
+function takersOfGroup(group: SecurityGroup, vpc: Vpc): AwsResource[] {
+  const cluster = vpc.clusterOf(group);
+  // AWS deletes no group that a machine has.
+  if (group.isOnMachines || !vpc.isOurName(cluster)) return [];
+  return vpc
+    .balancersWith(group)
+    .filter(({ kind }) => kind === CLASSIC || !isSharedWith(cluster, group.labels));
+}
+
+const isKept = ({ tags = [] }: AwsResource): boolean => hasKeepTag(tags);
+
+/**
+ * It revokes the rule that lets a classic load balancer's group in, even if others have that group too.
+ * It made that rule itself, so the loss matters only if someone keeps the rule or a load balancer that relies on it.
+ */
+function attachmentOfRule(rule: Rule, vpc: Vpc): Attachment {
+  const admitted = vpc.get(rule.uses?.[0]);
+  const isRevoked = rule.isIngress && rule.protocol === '-1' && vpc.isOurName(vpc.clusterOf(rule.host));
+  const balancers = isRevoked && admitted?.kind === SECURITY_GROUP ? vpc.balancersWith(admitted) : [];
+  const neededBy = balancers.filter((each) => isKept(each) || !balancerOf(each));
+  if (neededBy.length === 0 && !isKept(rule)) return { takers: [] };
+  return { takers: balancers.filter(({ kind }) => kind === CLASSIC), neededBy };
+}
+
+function attachmentOf(resource: AwsResource | undefined, vpc: Vpc): Attachment {
+  if (resource?.kind === RULE) return attachmentOfRule(resource, vpc);
+  if (resource?.kind === SECURITY_GROUP) return { takers: takersOfGroup(resource, vpc) };
+  return { takers: resource?.kind === TARGET_GROUP ? [vpc.get(resource.parent) ?? []].flat() : [] };
+}
+
+/** Adds to each part the other units' Services that take it along. */
 export function withTakers(unit: Unit, vpc: Vpc): Unit {
-  const [part, ...rest] = unit.parts;
-  if (rest.length > 0 || part.releasedAfter) return unit;
-  const releasedAfter = takersOf(vpc.get(part.resource.id), vpc)
-    .filter((balancer) => balancer.kind !== LOAD_BALANCER || !balancer.isProtected)
-    .flatMap((balancer) => balancerOf(balancer) ?? [])
-    .map((uidName) => ({ uidName }));
-  const taken: Part = { ...part, releasedAfter, isSparedIfNamed: part.resource.kind === SECURITY_GROUP };
-  return releasedAfter.length > 0 ? { ...unit, parts: [taken] } : unit;
+  const [head, ...rest] = unit.parts;
+  const withItsTakers = (part: Part): Part => {
+    const { takers, neededBy } = attachmentOf(vpc.get(part.resource.id), vpc);
+    const marks = takers
+      .filter((each) => each !== head.resource && (each.kind !== LOAD_BALANCER || !each.isProtected))
+      .flatMap((each) => balancerOf(each) ?? [])
+      .map((uidName) => ({ uidName }));
+    if (marks.length === 0) return part;
+    const releasedAfter = [...(part.releasedAfter ?? []), ...marks];
+    return { neededBy, ...part, releasedAfter, isTakenAlong: true };
+  };
+  return { ...unit, parts: [withItsTakers(head), ...rest.map(withItsTakers)] };
 }

@@ -169,6 +169,24 @@ export const drains: AwsScenario[] = [
     },
   },
   {
+    name: 'drain: it leaves a Service whose node rule a kept load balancer relies on too',
+    async play(stage) {
+      const { aws, person, judge } = stage;
+      const front = await person.createGroup('front', {});
+      const form = classic({ 'security-groups': front.id });
+      const [web, kept] = [await stage.provide('web', form), await stage.provide('kept', form)];
+      expect(web.rules).toHaveLength(1);
+      await aws.elb.addTags({
+        LoadBalancerNames: [kept.balancer.id],
+        Tags: [{ Key: 'mooring-keep', Value: 'yes' }],
+      });
+      await judge.want(front, ...web.own, ...kept.own);
+      if (!stage.mooring) return;
+      await drain(stage, 2, []);
+      expect((await stage.team.get('web'))?.metadata.deletionTimestamp).toBeUndefined();
+    },
+  },
+  {
     name: 'drain: the shared group and rules go, though the last Service went before',
     async play(stage) {
       const shared = await leaveOnlyShared(stage);
