@@ -8,7 +8,7 @@ exitOnSignal();
 if (process.argv.includes('serve') || process.argv.includes('sweep')) {
   // Left alone, V8 sizes its heap for the machine and not for a small Pod.
   setFlagsFromString('--semi-space-growth-factor=1');
-  setFlagsFromString('--heap-growing-percent=30');
+  setFlagsFromString('--heap-growing-percent=20');
   // Optimising undici's HTTP parser takes 40 MiB for a moment, and the process keeps much of that.
   setFlagsFromString('--no-wasm-tier-up');
   setFlagsFromString('--no-wasm-dynamic-tiering');
