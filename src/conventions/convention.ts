@@ -81,8 +81,8 @@ export interface ServiceConvention extends Convention {
   obeysWishOf?(service: Service): boolean;
   /** Whether any Service's deletion can have the controller remove this, whoever else relies on it. */
   tidiesUp?(resource: Resource): boolean;
-  /** The IDs that the controller reads in this Service's annotations, and so does not take along with its load balancer. */
-  sparesFor?(service: Service): string[];
+  /** Whether this Service's annotations keep the controller from taking the resource along with its load balancer. */
+  isSparedFor?(service: Service, resource: Resource): boolean;
   /** What else this Service's wish to keep does to its deletion, as a sentence. */
   costOfKeeping?(service: Service): string | undefined;
   /** Mistakes in a Service that the controller would pass over in silence. */

@@ -194,7 +194,7 @@ function reaches(observation: Observation, finding: GuardFinding): boolean {
 const isSparedByName = ({ service, convention }: Observation, { part }: GuardFinding): boolean =>
   part.isTakenAlong === true &&
   service !== undefined &&
-  convention.sparesFor?.(service).includes(part.resource.id) === true;
+  convention.isSparedFor?.(service, part.resource) === true;
 
 /**
  * Someone has a claim on it. That it is merely unproven, or back in a pool, is no reason to stop the controller.

@@ -8,19 +8,19 @@ export const annotation = ({ annotations }: Service, suffix: string): string =>
 
 const LONGEST_NAME = 256;
 
-const groupEntries = (service: Service): string[] =>
-  ['security-groups', 'extra-security-groups'].flatMap((suffix) => annotation(service, suffix).split(','));
-
-/** cloud-provider-aws forgives no typing mistake: it deletes a group whose ID is not a whole entry. */
-export const groupsNamedExactly = (service: Service): string[] =>
-  groupEntries(service).map((entry) => entry.trim());
+export const groupEntries = (service: Service, suffix: string): string[] =>
+  annotation(service, suffix)
+    .split(',')
+    .map((entry) => entry.trim())
+    .filter(Boolean);
 
 /**
  * By ID or, for the Load Balancer Controller, by name.
  * A Service can name the very group that was made for it, and cloud-provider-aws then leaves that too.
  */
 export const broughtGroups = (service: Service): string[] =>
-  groupEntries(service)
+  ['security-groups', 'extra-security-groups']
+    .flatMap((suffix) => groupEntries(service, suffix))
     .map((entry) => entry.toLowerCase())
-    .flatMap((entry) => entry.match(/\bsg-[0-9a-f]{8,17}\b/g) ?? entry.trim())
-    .filter(({ length }) => length > 0 && length <= LONGEST_NAME);
+    .flatMap((entry) => entry.match(/\bsg-[0-9a-f]{8,17}\b/g) ?? entry)
+    .filter(({ length }) => length <= LONGEST_NAME);

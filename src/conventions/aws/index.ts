@@ -16,10 +16,10 @@ import type { Link } from '../../clouds/follow.js';
 import { fullName, type Service } from '../../kube/service.js';
 import { allNames } from '../../ownership/unit.js';
 import { searchBy, type ServiceConvention } from '../convention.js';
-import { annotation, annotationKey, broughtGroups, groupsNamedExactly } from './annotations.js';
+import { annotation, annotationKey, broughtGroups } from './annotations.js';
 import { cloudProvider } from './cloud-provider/index.js';
 import { DEFAULT_CLUSTER_NAME } from './cloud-provider/names.js';
-import { withTakers } from './cloud-provider/taken-along.js';
+import { isSparedFor, withTakers } from './cloud-provider/taken-along.js';
 import { costOfKeeping, howToKeep } from './keeping.js';
 import { loadBalancerController } from './load-balancer-controller/index.js';
 import {
@@ -58,7 +58,7 @@ export const aws: ServiceConvention = {
   howToKeep,
   obeysWishOf,
   tidiesUp: ({ kind }) => kind === RULE,
-  sparesFor: groupsNamedExactly,
+  isSparedFor,
   costOfKeeping,
   warnings: (service) => [...protectionWarning(service), ...tagWarnings(service)],
   wishes: (service) => ({

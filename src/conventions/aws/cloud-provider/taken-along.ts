@@ -9,8 +9,11 @@ import {
   type Rule,
   type SecurityGroup,
 } from '../../../clouds/aws/kinds.js';
+import type { Resource } from '../../../clouds/cloud.js';
+import type { Service } from '../../../kube/service.js';
 import { hasKeepTag } from '../../../ownership/tags.js';
 import type { Part, Unit } from '../../../ownership/unit.js';
+import { groupEntries } from '../annotations.js';
 import { isSharedWith } from '../marks.js';
 import type { Vpc } from '../vpc.js';
 import { balancerOf } from './names.js';
@@ -34,16 +37,17 @@ function takersOfGroup(group: SecurityGroup, vpc: Vpc): AwsResource[] {
 const isKept = ({ tags = [] }: AwsResource): boolean => hasKeepTag(tags);
 
 /**
- * It revokes the rule that lets a classic load balancer's group in, even if others have that group too.
- * It made that rule itself, so the loss matters only if someone keeps the rule or a load balancer that relies on it.
+ * It revokes each rule that lets all of a classic load balancer's traffic in, even if others have that group too.
+ * One with no description passes for its own, which matters only if someone keeps it or a load balancer that relies on it.
  */
 function attachmentOfRule(rule: Rule, vpc: Vpc): Attachment {
   const admitted = vpc.get(rule.uses?.[0]);
-  const isRevoked = rule.isIngress && rule.protocol === '-1' && vpc.isOurName(vpc.clusterOf(rule.host));
-  const balancers = isRevoked && admitted?.kind === SECURITY_GROUP ? vpc.balancersWith(admitted) : [];
-  const neededBy = balancers.filter((each) => isKept(each) || !balancerOf(each));
-  if (neededBy.length === 0 && !isKept(rule)) return { takers: [] };
-  return { takers: balancers.filter(({ kind }) => kind === CLASSIC), neededBy };
+  if (admitted?.kind !== SECURITY_GROUP || !rule.isIngress || rule.protocol !== '-1') return { takers: [] };
+  const isInReach = vpc.isOurName(vpc.clusterOf(rule.host)) || takersOfGroup(admitted, vpc).length > 0;
+  const balancers = vpc.balancersWith(admitted);
+  const neededBy = balancers.filter(isKept);
+  const matters = rule.description !== '' || isKept(rule) || neededBy.length > 0;
+  return { takers: isInReach && matters ? balancers.filter(({ kind }) => kind === CLASSIC) : [], neededBy };
 }
 
 function attachmentOf(resource: AwsResource | undefined, vpc: Vpc): Attachment {
@@ -66,4 +70,17 @@ export function withTakers(unit: Unit, vpc: Vpc): Unit {
     return { neededBy, ...part, releasedAfter, isTakenAlong: true };
   };
   return { ...unit, parts: [withItsTakers(head), ...rest.map(withItsTakers)] };
+}
+
+/**
+ * It forgives no typing mistake: an ID must be a whole entry.
+ * It revokes the rules for one group only. That is its own if it made one, and can otherwise be any.
+ */
+export function isSparedFor(service: Service, { kind, id, uses = [] }: Resource): boolean {
+  const [main, extra] = [
+    groupEntries(service, 'security-groups'),
+    groupEntries(service, 'extra-security-groups'),
+  ];
+  if (kind !== RULE) return [...main, ...extra].includes(id);
+  return main.length === 0 && uses.some((group) => extra.includes(group));
 }

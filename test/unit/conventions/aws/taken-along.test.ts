@@ -11,6 +11,7 @@ import {
   CLASSIC,
   CLUSTER,
   CLUSTER_TAG,
+  CONTROLLERS_NLB,
   group,
   guardOf,
   NODES,
@@ -28,9 +29,9 @@ const office = (labels) => group(OFFICE, 'office', 'office', labels);
 const WEB = CLASSIC.service;
 const API = { ...WEB, name: 'api', uid: '11111111-2222-4333-4444-555555555555', addresses: ['api.elb'] };
 const APIS_NAME = 'a1111111122224333444455555555555';
-const balancerOfApi = (uses: string[], name = APIS_NAME) =>
+const balancerOfApi = (uses: string[]) =>
   tagged(
-    [{ ...CLASSIC.resources[0], id: 'api', name, address: 'api.elb', uses }],
+    [{ ...CLASSIC.resources[0], id: 'api', name: APIS_NAME, address: 'api.elb', uses }],
     ['api'],
     providerTagsOf('api'),
   )[0];
@@ -176,12 +177,42 @@ describe("the node rule for a person's group that two classic load balancers hav
     });
   });
 
-  test("holds the Service back if the other load balancer is a person's", async () => {
-    expect((await plan([web], [...common, balancerOfApi([OFFICE], 'legacy')])).left).toEqual([WEB.name]);
+  test("holds nothing back for another controller's load balancer", async () => {
+    const theirs = changed(CONTROLLERS_NLB.resources, 'lb', { id: 'nlb', uses: [OFFICE] })[0];
+    expect((await plan([web], [...common, theirs])).left).toEqual([]);
   });
 
   test("holds nothing back on a group without the cluster's tag, which the controller leaves alone", async () => {
     const elsewhere = changed(resources, 'rule', { host: { labels: {}, servers: ['i-database'] } });
     expect((await plan([web, api], tagged(elsewhere, ['rule'], KEEP))).left).toEqual([]);
+  });
+});
+
+describe("a person's rule that lets all traffic in", () => {
+  const theirs = (from: string) => rule('theirs', 'for the bastion', { from });
+  const SECOND = 'sg-0fedcba9876543210';
+
+  test.each([
+    ['security-groups', OFFICE, [WEB.name]],
+    ['security-groups', `${SECOND},${OFFICE}`, [WEB.name]],
+    ['extra-security-groups', OFFICE, []],
+  ])(
+    'holds the Service back unless the controller made a group of its own: %s=%s',
+    async (suffix, value, left) => {
+      const resources = [...alsoIn(CLASSIC, OFFICE), office({}), theirs(OFFICE)];
+      expect(await plan([naming(WEB, suffix, value)], resources)).toMatchObject({
+        left,
+        outcomes: { theirs: 'stays' },
+      });
+    },
+  );
+
+  test('holds it back on any group at all, if it is for the group that the controller deletes', async () => {
+    const onDatabase = {
+      ...theirs('sg'),
+      parent: 'sg-database',
+      host: { labels: {}, servers: ['i-database'] },
+    };
+    expect((await plan([WEB], [...CLASSIC.resources, onDatabase])).left).toEqual([WEB.name]);
   });
 });
