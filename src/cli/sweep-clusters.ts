@@ -80,12 +80,12 @@ export async function adoptFrom(
   if (adoptions.length > 0)
     await confirm(`Take these over? Cluster ${oldId} must no longer be running.`, flags, options.cluster);
 
+  const done = new Set(await adopt(adoptions, scan, options.cluster.api, succession));
   const adopted = [];
   for (const adoption of adoptions) {
     const { kind, id } = adoption.examined.resource;
     const [service, recorded] = [fullName(adoption.service), adoption.record !== undefined];
-    if (await adopt(adoption, scan, options.cluster.api, succession))
-      adopted.push({ kind, id, service, recorded });
+    if (done.has(adoption)) adopted.push({ kind, id, service, recorded });
     else say(`Left ${kind} ${id}: it has changed meanwhile.`);
   }
   if (flags.output) printJson({ formatVersion: 1, adopted });

@@ -13,8 +13,9 @@ import {
 import { saveRecord } from '../record/api.js';
 import type { Entry, LoadBalancerRecord } from '../record/record.js';
 import { Multimap } from '../support/multimap.js';
+import { unique } from '../support/values.js';
 import type { Examined } from './examine.js';
-import type { Scan } from './scan.js';
+import type { Reexamined, Scan } from './scan.js';
 import type { View } from './view.js';
 
 export interface Adoption {
@@ -69,40 +70,64 @@ export function findAdoptions(
 }
 
 /**
- * The new tag goes on before the old one comes off, and the record is written last, because the guard drops its proof
- * of anything with another cluster's tag. A run that is cut short is finished by the next.
- * Returns false if a fresh read no longer supports the adoption.
+ * Returns those that a fresh read still supported. A run that is cut short is finished by the next.
+ * The records are written after all the tags, because the guard drops its proof of a load balancer while any part of
+ * it has another cluster's tag.
  */
 export async function adopt(
-  adoption: Adoption,
+  adoptions: readonly Adoption[],
   scan: Scan,
   api: KubeApi,
   succession: Succession,
-): Promise<boolean> {
-  const { oldId, newId } = succession;
-  for (let conflicts = 0; ; conflicts += 1) {
-    const { session, view, examined } = await scan.reexamine(adoption.examined);
-    const [fresh] = examined ? findAdoptions([examined], view, succession) : [];
-    if (!fresh) return conflicts > 0;
+): Promise<Adoption[]> {
+  const adopted: Adoption[] = [];
+  for (const adoption of adoptions) if (await retag(adoption, scan, succession)) adopted.push(adoption);
+  for (const adoption of adopted) await handOver(adoption, scan, api, succession);
+  return adopted;
+}
 
+async function readAfresh(
+  adoption: Adoption,
+  scan: Scan,
+  succession: Succession,
+): Promise<Reexamined & { fresh: Adoption | undefined }> {
+  const read = await scan.reexamine(adoption.examined);
+  const [fresh] = findAdoptions(read.examined ? [read.examined] : [], read.view, succession);
+  return { ...read, fresh };
+}
+
+/** The new tag goes on before the old one comes off. */
+async function retag(adoption: Adoption, scan: Scan, succession: Succession): Promise<boolean> {
+  const { oldId, newId } = succession;
+  const { session, view, fresh } = await readAfresh(adoption, scan, succession);
+  if (!fresh) return false;
+  const bearer = fresh.examined.part.tagBearer ?? fresh.examined.resource;
+  const { tags = [] } = bearer;
+  if (!tags.includes(clusterTag(oldId))) return true;
+
+  const known = view.records.flatMap(({ spec }) => [spec.fipTag, wishTag(spec.fipTag)]);
+  // The old Service's wish stays until the new one's own is written, in case the backup was older than the wish.
+  const hasOwnWish = tags.some((tag) => isWishTag(tag) && known.includes(tag));
+  // The old cluster's guard took the restore for a takeover. Its tag would spare the resource for ever.
+  const isObsolete = (tag: string): boolean =>
+    tag === TAKEN_TAG || (!known.includes(tag) && (isServiceTag(tag) || (hasOwnWish && isWishTag(tag))));
+  await session.addTag(bearer, clusterTag(newId));
+  for (const tag of tags.filter(isObsolete)) await session.removeTag(bearer, tag);
+  await session.removeTag(bearer, clusterTag(oldId));
+  return true;
+}
+
+async function handOver(adoption: Adoption, scan: Scan, api: KubeApi, succession: Succession): Promise<void> {
+  for (let conflicts = 0; ; conflicts += 1) {
+    const { session, fresh } = await readAfresh(adoption, scan, succession);
+    if (!fresh?.record) return;
     const { resource, part } = fresh.examined;
-    const bearer = part.tagBearer ?? resource;
-    const { tags = [] } = bearer;
-    if (tags.includes(clusterTag(oldId))) {
-      const known = view.records.flatMap(({ spec }) => [spec.fipTag, wishTag(spec.fipTag)]);
-      // The old Service's wish stays until the new one's own is written, in case the backup was older than the wish.
-      const hasOwnWish = tags.some((tag) => isWishTag(tag) && known.includes(tag));
-      // The old cluster's guard took the restore for a takeover. Its tag would spare the resource for ever.
-      const isObsolete = (tag: string): boolean =>
-        tag === TAKEN_TAG || (!known.includes(tag) && (isServiceTag(tag) || (hasOwnWish && isWishTag(tag))));
-      await session.addTag(bearer, clusterTag(newId));
-      for (const tag of tags.filter(isObsolete)) await session.removeTag(bearer, tag);
-      await session.removeTag(bearer, clusterTag(oldId));
-    }
     try {
-      const handed = bearer === resource ? [bearer] : [resource, bearer];
-      if (fresh.record) await saveRecord(api, handedOver(fresh.record, handed, session.scope));
-      return true;
+      await saveRecord(
+        api,
+        handedOver(fresh.record, unique([resource, part.tagBearer ?? resource]), session.scope),
+      );
+      return;
     } catch (error) {
       if (!isConflict(error) || conflicts >= MOST_CONFLICTS) throw error;
     }

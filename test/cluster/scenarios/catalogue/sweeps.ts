@@ -18,6 +18,7 @@ import {
   markedBalancer,
   Operator,
 } from '../../../support/operator.js';
+import { resyncs } from '../harness/checks.js';
 import { addressOf, allRecords, PATIENCE } from '../harness/cluster.js';
 import type { Scenario } from '../harness/scenario.js';
 import type { Stage } from '../harness/stage.js';
@@ -150,7 +151,14 @@ export const sweeps: Scenario[] = [
         const command = `"mooring sweep --adopt ${oldId}"`;
         expect((await team.condition('web', 'NeedsAdoption')).message).toContain(command);
         expect((await doctor(stage.plane)).restore).toContain(command);
+        // The guard looks while the address alone still has the old tag, which makes its load balancer foreign too.
+        const halfway = stage.gateway.before(
+          (call) => isWrite(call) && call.path.includes(`/${address.id}/tags/`),
+          () => resyncs(stage, 3),
+          { times: 1 },
+        );
         await succeeded(operator.run(`--adopt=${oldId}`, '--yes'));
+        expect(halfway.hits).toBe(1);
         expect((await user.floatingIps.get(unused.id)).tags).toEqual([`mooring-cluster-${oldId}`]);
         expect(await team.verdict(service, balancer, 'owned')).toMatchObject({ reason: 'HandedOver' });
         await team.condition('web', 'InUse');
